@@ -1,0 +1,1 @@
+"""Hand-eye calibration: boards, capture, solver and report."""

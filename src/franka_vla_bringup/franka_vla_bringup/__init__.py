@@ -1,0 +1,1 @@
+"""The franka-vla command, launch files and the simulated-robot node."""

@@ -1,0 +1,1 @@
+"""Runs a policy on an arm, logs the run and reports on it."""

@@ -1,0 +1,1 @@
+"""Rig, contract, limits, kinematics, retiming and wire protocol."""

@@ -1,0 +1,73 @@
+"""What every command shares: common options, progress, and one message for a failure."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+from rich.progress import MofNCompleteColumn, Progress
+
+from franka_vla_core.errors import FrankaVlaError
+
+RigOption = Annotated[
+    Path | None,
+    typer.Option("--rig", metavar="FILE", help="Rig file. Without it the packaged rig applies."),
+]
+PLAIN_PROGRESS_LINES = 10
+
+
+def new_app(description: str | None = None) -> typer.Typer:
+    """Return an empty command group."""
+    return typer.Typer(
+        help=description, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
+    )
+
+
+def run_app(app: typer.Typer) -> None:
+    """Run a command group, ignoring ROS arguments, and exit with its status."""
+    try:
+        app(args=without_ros_arguments(sys.argv[1:]))
+    except FrankaVlaError as error:
+        sys.exit(f"Error: {error}")
+    except OSError as error:
+        place = f" ({error.filename})" if error.filename else ""
+        sys.exit(f"Error: {error.strerror or error}{place}. Check the path, its rights and space.")
+
+
+def without_ros_arguments(arguments: list[str]) -> list[str]:
+    """Drop each `--ros-args ... [--]` section, which `ros2 launch` appends to every command."""
+    kept, inside = [], False
+    for argument in arguments:
+        if argument == "--ros-args":
+            inside = True
+        elif not inside:
+            kept.append(argument)
+        elif argument == "--":
+            inside = False
+    return kept
+
+
+@contextmanager
+def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
+    """Yield a function that takes the count done: a bar on a terminal, a few lines in a log."""
+    console = Console(stderr=True)
+    if console.is_terminal:
+        with Progress(
+            *Progress.get_default_columns(), MofNCompleteColumn(), console=console
+        ) as bar:
+            task = bar.add_task(label, total=total)
+            yield lambda done: bar.update(task, completed=done)
+        return
+    lines_shown = 0
+
+    def show(done: int) -> None:
+        nonlocal lines_shown
+        lines_due = done * PLAIN_PROGRESS_LINES // max(total, 1)
+        if lines_due > lines_shown:
+            lines_shown = lines_due
+            print(f"{label}: {done}/{total}", file=sys.stderr, flush=True)
+
+    yield show

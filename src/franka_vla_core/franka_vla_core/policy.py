@@ -1,0 +1,45 @@
+"""What the rollout loop needs of a policy, and what a server may say about itself."""
+
+from collections.abc import Mapping
+from typing import Any, Literal, Protocol
+
+from pydantic import ConfigDict, JsonValue, PositiveInt
+
+from franka_vla_core.contract import Contract
+from franka_vla_core.documents import Document, validated
+
+METADATA_KEY = "franka_vla"
+REMAINING_ACTIONS_KEY = "prev_actions"
+INFERENCE_DELAY_KEY = "inference_delay"
+
+
+class Policy(Protocol):
+    def infer(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
+        """Answer one packed observation with a reply that holds a chunk of actions."""
+
+
+class Replay(Document):
+    """The recorded episode that a server plays back in place of a learned policy."""
+
+    episode: int
+    steps: PositiveInt
+    prompt: str
+    scene: dict[str, JsonValue] | None = None
+    """What rebuilds a simulated episode's scene: its task, its seed and how it was sampled."""
+
+
+class Announcement(Document):
+    """Our entry in a server's metadata frame. A stock openpi server sends none."""
+
+    model_config = ConfigDict(extra="ignore")
+
+    version: Literal[1] = 1
+    label: str = "a policy that does not describe itself"
+    contract: Contract | None = None
+    real_time_chunking: bool = False
+    """Whether requests should carry the unplayed rest of the last chunk."""
+    replay: Replay | None = None
+
+
+def read_announcement(metadata: Mapping[str, Any]) -> Announcement:
+    return validated(Announcement, metadata.get(METADATA_KEY, {}), "The server's metadata")

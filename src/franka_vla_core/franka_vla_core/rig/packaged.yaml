@@ -1,0 +1,1 @@
+../../../../config/rig.yaml

@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_vla_core</name>
+  <version>0.1.0</version>
+  <description>Rig, contract, limits, kinematics, retiming and wire protocol.</description>
+  <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Reads, writes and checks LeRobot datasets without torch."""

@@ -1,0 +1,17 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_vla_data</name>
+  <version>0.1.0</version>
+  <description>Reads, writes and checks LeRobot datasets without torch.</description>
+  <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>franka_vla_core</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,1 @@
+"""Serves policies over openpi's WebSocket protocol."""

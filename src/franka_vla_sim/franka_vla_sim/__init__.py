@@ -1,0 +1,1 @@
+"""Simulated worlds, tasks, randomization and the simulated arm."""

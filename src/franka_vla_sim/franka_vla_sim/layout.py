@@ -1,0 +1,62 @@
+"""What stands on the table, as plain data that any simulator can build."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from franka_vla_core.pose import Pose, Vector3
+
+type Rgb = tuple[float, float, float]
+
+IDENTITY = Pose()
+
+
+@dataclass(frozen=True)
+class Shape:
+    """One convex piece of a part."""
+
+    kind: Literal["box", "cylinder", "sphere", "capsule", "mesh"]
+    size_m: Vector3
+    """Full extents along x, y and z. Round shapes have their axis along z; a mesh is centred on
+    its bounding box and scaled to this, and collides as its convex hull."""
+    pose: Pose = IDENTITY
+    """In the frame of its part."""
+    mesh_file: Path | None = None
+    collides: bool = True
+
+
+@dataclass(frozen=True)
+class Joint:
+    """Lets a part slide along or turn about an axis through its origin. Metres or radians."""
+
+    kind: Literal["slide", "hinge"]
+    axis: Vector3
+    range: tuple[float, float]
+    start: float = 0.0
+    damping: float = 0.0
+    dry_friction: float = 0.0
+    """The force or torque that it takes to move the joint."""
+
+
+@dataclass(frozen=True)
+class Part:
+    """One rigid body: loose on the table, fixed to it, or jointed to it (a drawer, a lid)."""
+
+    name: str
+    shapes: tuple[Shape, ...]
+    pose: Pose
+    """In the arm's base frame, with any joint at zero."""
+    colour: Rgb
+    """Textures keep this hue, so that a prompt which names it stays true."""
+    mobility: Literal["free", "fixed"] | Joint = "free"
+    mass_kg: float = 0.05
+    friction: float = 0.8
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Everything that decides the physics of an episode."""
+
+    start_rad: tuple[float, ...]
+    parts: tuple[Part, ...] = ()
+    table_friction: float = 0.8

@@ -1,0 +1,65 @@
+"""What tasks, experts and the simulated arm need of a simulator."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import CameraFrame, CameraName
+from franka_vla_sim.layout import Layout
+from franka_vla_sim.looks import Looks
+
+PHYSICS_RATE_HZ = 60
+
+
+@dataclass(frozen=True)
+class Contact:
+    """Two things that press on each other.
+
+    Each is a part's name, or `table`, `link0` to `link7`, `hand`, `left_finger`, `right_finger`
+    or `wrist_camera`.
+    """
+
+    first: str
+    second: str
+    force_n: float
+
+
+@dataclass(frozen=True)
+class WorldState:
+    """One instant, in the arm's base frame. It holds all that is needed to draw that instant."""
+
+    time_s: float
+    joints_rad: FloatArray
+    velocities_rad_s: FloatArray
+    fingers_m: FloatArray
+    gripper_busy: bool
+    """The fingers have neither arrived nor come to rest on an object."""
+    external_force_n: FloatArray
+    """The sum of the contact forces on the arm, shape (3,). A squeeze cancels out."""
+    part_poses: Mapping[str, FloatArray]
+    """base_T_part."""
+    part_speeds_m_s: Mapping[str, float]
+    part_joints: Mapping[str, float]
+    contacts: Sequence[Contact]
+
+
+class World(Protocol):
+    def reset(self, layout: Layout, looks: Looks) -> None:
+        """Build a scene, with the arm at rest, the gripper open and the time at zero."""
+
+    def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: bool) -> None:
+        """Advance by 1/60 s, while the arm's reference moves on to this position and velocity.
+
+        The arm follows with the gains of the real effort controller and gravity compensation. The
+        gripper moves at the rig's speed and squeezes with the rig's force.
+        """
+
+    def state(self) -> WorldState: ...
+
+    def render(
+        self, state: WorldState, cameras: Sequence[CameraName]
+    ) -> dict[CameraName, CameraFrame]:
+        """Draw any state of this scene, without disturbing the physics."""
+
+    def close(self) -> None: ...

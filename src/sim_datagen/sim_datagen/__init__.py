@@ -1,0 +1,1 @@
+"""Runs experts in simulation and exports their demonstrations."""
