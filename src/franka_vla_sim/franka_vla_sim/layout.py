@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from franka_vla_core.arrays import RgbImage
 from franka_vla_core.pose import Pose, Vector3
 
 type Rgb = tuple[float, float, float]
@@ -53,6 +54,18 @@ class Part:
     friction: float = 0.8
 
 
+@dataclass(frozen=True, eq=False)
+class Poster:
+    """A flat picture that collides with nothing, such as a calibration board. Its back is blank."""
+
+    image: RgbImage
+    size_m: tuple[float, float]
+    """Width and height, between the outer edges of the outermost pixels."""
+    pose: Pose
+    """Of the image's top-left corner: x right, y down, z into the sheet."""
+    parent: Literal["base", "flange"] = "base"
+
+
 @dataclass(frozen=True)
 class Layout:
     """Everything that decides the physics of an episode."""
@@ -60,3 +73,4 @@ class Layout:
     start_rad: tuple[float, ...]
     parts: tuple[Part, ...] = ()
     table_friction: float = 0.8
+    posters: tuple[Poster, ...] = ()

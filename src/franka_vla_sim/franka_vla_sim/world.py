@@ -4,6 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
+import numpy as np
+from numpy.typing import NDArray
+
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_sim.layout import Layout
@@ -44,6 +47,17 @@ class WorldState:
     contacts: Sequence[Contact]
 
 
+@dataclass(frozen=True)
+class Labels:
+    """What each pixel of a camera shows. Both arrays have shape (height, width)."""
+
+    depth_m: NDArray[np.float32]
+    """Along the optical axis."""
+    segments: NDArray[np.uint8]
+    names: Mapping[int, str]
+    """The name of each segment id: those of `Contact`, `poster`, and `background` for id 0."""
+
+
 class World(Protocol):
     def reset(self, layout: Layout, looks: Looks) -> None:
         """Build a scene, with the arm at rest, the gripper open and the time at zero."""
@@ -61,5 +75,10 @@ class World(Protocol):
         self, state: WorldState, cameras: Sequence[CameraName]
     ) -> dict[CameraName, CameraFrame]:
         """Draw any state of this scene, without disturbing the physics."""
+
+    def render_labels(
+        self, state: WorldState, cameras: Sequence[CameraName]
+    ) -> dict[CameraName, Labels]:
+        """Return the depth and segmentation that belong to the pictures of `render`."""
 
     def close(self) -> None: ...
