@@ -85,3 +85,29 @@ policy:
     open: 0.04
     closed: 0.0
     threshold: 0.03  # past this, on the closed side, means close
+
+# The real robot. Simulation without ROS ignores this section.
+ros:
+  robot_ip: null  # the control box's address
+  collision:  # beyond these external loads the arm's own reflex stops it
+    joint_torques_nm: [40.0, 40.0, 36.0, 36.0, 32.0, 28.0, 24.0]
+    force_n: 50.0  # along each axis at the hand
+    torque_nm: 25.0  # about each axis at the hand
+  payload:  # the wrist camera, its mount and its cable; Desk already knows the hand
+    mass_kg: 0.0
+    centre_m: [0.0, 0.0, 0.0]  # in the flange's frame
+
+  # These names are the ones that real.launch.py gives. Change them to fit your own bring-up.
+  controller: null  # null is /fer_arm_controller for a panda, /fr3_arm_controller for an fr3
+  gripper: null  # null is /fer_gripper for a panda, /franka_gripper for an fr3
+  joint_states: /franka/joint_states
+  finger_states: null  # null is joint_states under the gripper; it may be the arm's topic
+  robot_state: /franka_robot_state_broadcaster/robot_state
+  controller_manager: /controller_manager
+  service_server: /service_server
+  error_recovery: /action_server/error_recovery
+  reliable_images: true  # false fits any publisher, but can lose half of the frames
+  cameras:  # an image topic that ends in /compressed carries JPEG or PNG
+    front_1: {image: /cameras/front_1/color/image_raw, info: /cameras/front_1/color/camera_info}
+    front_2: {image: /cameras/front_2/color/image_raw, info: /cameras/front_2/color/camera_info}
+    wrist: {image: /cameras/wrist/color/image_raw, info: /cameras/wrist/color/camera_info}

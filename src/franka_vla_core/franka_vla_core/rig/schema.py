@@ -100,7 +100,7 @@ class Rig(Document):
     extrinsics: Path | None
     cameras: dict[CameraName, Camera]
     policy: PolicyInterface
-    ros: RosSettings = RosSettings()
+    ros: RosSettings
 
     @model_validator(mode="after")
     def _cameras_are_mounted_as_named(self) -> Self:
