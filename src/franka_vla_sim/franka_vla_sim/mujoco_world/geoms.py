@@ -1,0 +1,50 @@
+"""Poses and shapes in MuJoCo's terms, and what collides with what."""
+
+from typing import Any
+
+import mujoco
+
+from franka_vla_core.pose import Pose
+from franka_vla_sim.layout import Shape
+from franka_vla_sim.mesh_files import fitted, read_mesh
+
+# Two geoms collide if one's `contype` shares a bit with the other's `conaffinity`.
+# Bits 0 to 8 are the links of the arm, counting the hand and what it carries as link 8.
+HAND_LINK = 8
+ARM_BITS = (1 << HAND_LINK + 1) - 1
+FREE_BIT = 1 << 9
+JOINTED_BIT = 1 << 10
+
+MAX_HULL_VERTICES = 128
+_TWIST_FRICTION_M = 0.004
+_ROLL_FRICTION_M = 0.0003
+
+
+def placed(pose: Pose) -> dict[str, Any]:
+    """Return the arguments that put a body or a geom at a pose."""
+    x, y, z, w = pose.quaternion_xyzw
+    return {"pos": pose.translation, "quat": (w, x, y, z)}
+
+
+def friction(sliding: float) -> tuple[float, float, float]:
+    return sliding, _TWIST_FRICTION_M, _ROLL_FRICTION_M
+
+
+def add_shape(spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: Shape, **settings: Any) -> None:
+    x, y, z = (extent / 2 for extent in shape.size_m)
+    kinds = mujoco.mjtGeom
+    if shape.mesh_file is not None:
+        corners = fitted(read_mesh(shape.mesh_file).convex_hull.vertices, shape.size_m)
+        name = f"mesh {len(spec.meshes)}"
+        spec.add_mesh(name=name, uservert=corners.ravel(), maxhullvert=MAX_HULL_VERTICES)
+        form = {"type": kinds.mjGEOM_MESH, "meshname": name}
+    elif shape.kind == "box":
+        form = {"type": kinds.mjGEOM_BOX, "size": (x, y, z)}
+    elif shape.kind == "cylinder":
+        form = {"type": kinds.mjGEOM_CYLINDER, "size": (x, z, 0)}
+    elif shape.kind == "capsule" and z > x:
+        form = {"type": kinds.mjGEOM_CAPSULE, "size": (x, z - x, 0)}
+    else:
+        kind = kinds.mjGEOM_SPHERE if x == y == z else kinds.mjGEOM_ELLIPSOID
+        form = {"type": kind, "size": (x, y, z)}
+    body.add_geom(**form, **placed(shape.pose), **settings)

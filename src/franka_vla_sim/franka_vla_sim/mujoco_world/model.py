@@ -1,0 +1,112 @@
+"""A rig and a layout as a MuJoCo model."""
+
+import math
+from typing import Any
+
+import mujoco
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import Rig
+from franka_vla_sim.layout import Joint, Layout, Part
+from franka_vla_sim.mujoco_world.geoms import (
+    ARM_BITS,
+    FREE_BIT,
+    JOINTED_BIT,
+    add_shape,
+    friction,
+    placed,
+)
+from franka_vla_sim.mujoco_world.robot import add_robot
+from franka_vla_sim.world import PHYSICS_RATE_HZ
+
+SUBSTEPS = 8
+TABLE = "table"
+
+_STIFF_REFERENCE = (0.005, 1.0)
+_STIFF_IMPEDANCE = (0.98, 0.995, 0.0005, 0.5, 2.0)
+_RIGID_IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2.0)
+_FRICTION_HARDNESS = 20.0
+_NO_SLIP_PASSES = 2
+_SHOULDER_BITS = 0b111
+_SHARE_OF_BOX = {"box": 1.0, "cylinder": 0.79, "capsule": 0.7, "mesh": 0.6, "sphere": 0.52}
+
+
+def robot_spec(rig: Rig) -> mujoco.MjSpec:
+    """Return the solver's settings and the robot, which every layout starts from."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    spec.compiler.usethread = False
+    spec.option.timestep = 1 / (PHYSICS_RATE_HZ * SUBSTEPS)
+    spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
+    spec.option.fricmix = mujoco.mjtFricMix.mjFRICMIX_GEOMETRIC
+    # MuJoCo's soft friction lets a held object creep; hard cones and no-slip passes stop it.
+    spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
+    spec.option.impratio = _FRICTION_HARDNESS
+    spec.option.noslip_iterations = _NO_SLIP_PASSES
+    spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_PRIMALNOSLIP
+    default = spec.default
+    default.geom.solref = default.equality.solref = _STIFF_REFERENCE
+    default.joint.solref_limit = default.joint.solref_friction = _STIFF_REFERENCE
+    default.geom.solimp = default.equality.solimp = default.joint.solimp_limit = _STIFF_IMPEDANCE
+    default.joint.solimp_friction = _RIGID_IMPEDANCE
+    add_robot(spec, rig)
+    return spec
+
+
+def layout_spec(robot: mujoco.MjSpec, rig: Rig, layout: Layout) -> mujoco.MjSpec:
+    """Return the robot with the table and the parts. Each body has the name used in `Contact`."""
+    spec = robot.copy()
+    spec.worldbody.add_body(name=TABLE, pos=(0, 0, rig.workspace.table_z_m)).add_geom(
+        type=mujoco.mjtGeom.mjGEOM_PLANE,
+        size=(0, 0, 1),
+        friction=friction(layout.table_friction),
+        contype=0,
+        conaffinity=ARM_BITS & ~_SHOULDER_BITS | FREE_BIT,
+    )
+    for part in layout.parts:
+        if spec.body(part.name) is not None:
+            raise InputError(f"The name '{part.name}' is taken. Give each part a name of its own.")
+        _add_part(spec, part)
+    return spec
+
+
+def _add_part(spec: mujoco.MjSpec, part: Part) -> None:
+    body = spec.worldbody.add_body(name=part.name, **placed(part.pose))
+    if isinstance(part.mobility, Joint):
+        _add_joint(body, part.mobility)
+    elif part.mobility == "free":
+        body.add_freejoint()
+    solid = [shape for shape in part.shapes if shape.collides] or part.shapes
+    volumes = [math.prod(shape.size_m) * _SHARE_OF_BOX[shape.kind] for shape in solid]
+    for shape, volume in zip(solid, volumes, strict=True):
+        can_roll = part.mobility == "free" and shape.kind != "box"
+        add_shape(
+            spec,
+            body,
+            shape,
+            mass=part.mass_kg * volume / sum(volumes),
+            friction=friction(part.friction),
+            condim=6 if can_roll else 3,
+            **(_collision_bits(part) if shape.collides else {"contype": 0, "conaffinity": 0}),
+        )
+
+
+def _collision_bits(part: Part) -> dict[str, Any]:
+    if isinstance(part.mobility, Joint):
+        return {"contype": JOINTED_BIT, "conaffinity": ARM_BITS | FREE_BIT | JOINTED_BIT}
+    return {
+        "contype": FREE_BIT if part.mobility == "free" else 0,
+        "conaffinity": ARM_BITS | FREE_BIT,
+    }
+
+
+def _add_joint(body: mujoco.MjsBody, joint: Joint) -> None:
+    kinds = mujoco.mjtJoint
+    added = body.add_joint(
+        name=body.name,
+        type=kinds.mjJNT_SLIDE if joint.kind == "slide" else kinds.mjJNT_HINGE,
+        axis=joint.axis,
+        range=joint.range,
+        frictionloss=joint.dry_friction,
+    )
+    added.damping[0] = joint.damping
