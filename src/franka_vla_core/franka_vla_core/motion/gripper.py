@@ -1,0 +1,42 @@
+"""Where along a path the gripper acts, and where the arm waits for it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.limits import FINGER_TRAVEL_M
+from franka_vla_core.motion.path import JointPath
+
+HYSTERESIS_SHARE = 0.3
+"""A closed hand opens this share of the way from the threshold to fully open."""
+_ROUNDING_M = 1e-8
+"""The threshold itself, sent as float32, must not read as below the threshold."""
+
+
+@dataclass(frozen=True)
+class GripperChange:
+    index: int
+    """The control point at which it starts."""
+    close: bool
+
+
+def change_steps(openings_m: FloatArray, closed: bool, threshold_m: float) -> list[int]:
+    """Return the steps at which a gripper that starts `closed` or not changes its state."""
+    reopen_m = threshold_m + HYSTERESIS_SHARE * (FINGER_TRAVEL_M - threshold_m)
+    steps = []
+    for step, opening_m in enumerate(openings_m.tolist()):
+        if opening_m > reopen_m if closed else opening_m < threshold_m - _ROUNDING_M:
+            closed = not closed
+            steps.append(step)
+    return steps
+
+
+def waiting_place(path: JointPath, change: GripperChange, tolerance_rad: float) -> int:
+    """Return how far the arm may go before the change has finished.
+
+    That is the end of the pause that follows it, so a policy that waits does not wait twice.
+    """
+    positions = path.positions_rad(np.arange(change.index, path.end + 1, dtype=np.float64))
+    moved = np.abs(positions - positions[0]).max(axis=1) > tolerance_rad
+    return change.index + int(moved.argmax()) - 1 if moved.any() else path.end

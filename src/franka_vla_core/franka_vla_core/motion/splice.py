@@ -1,0 +1,74 @@
+"""Which part of a new chunk is played, and how it joins the path that the arm is on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray, IntArray
+from franka_vla_core.motion.chunk import Chunk, usable_range
+from franka_vla_core.motion.path import JointPath
+from franka_vla_core.motion.plan import KNOT_S
+from franka_vla_core.rig import Rig
+
+BLEND_STEPS = 8
+_TIGHTENING_STEPS = 4
+"""The tolerance narrows to the grasp tolerance over this many steps around a gripper change."""
+
+
+@dataclass(frozen=True)
+class Excerpt:
+    """The steps of a chunk that are played: `first` up to but not including `stop`."""
+
+    first: int
+    stop: int
+    changes: tuple[int, ...]
+    """The steps among them at which the gripper changes."""
+
+
+def choose_excerpt(
+    length: int, behind: int, changes: list[int], changes_made: int, most_steps: int
+) -> Excerpt | None:
+    """Skip the `behind` steps that the arm has passed, or return None if the chunk is outdated.
+
+    `changes_made` gripper changes were begun on the old path without the policy having seen their
+    result. The chunk's first changes are those same ones; if it lacks them, it describes a gripper
+    that no longer exists. Any further change is played, even if the arm must go back for it.
+    """
+    if len(changes) < changes_made:
+        return None
+    fresh = changes[changes_made:]
+    first = min([behind, *fresh[:1]])
+    stop = min(length, first + most_steps)
+    if stop <= first:
+        return None
+    return Excerpt(first, stop, tuple(step for step in fresh if step < stop))
+
+
+def spliced(path: JointPath, index: int, chunk: Chunk, excerpt: Excerpt, rig: Rig) -> JointPath:
+    """Return `path` up to control point `index`, blending from there into the excerpt."""
+    all_targets = chunk.targets_rad
+    if excerpt.first > 0:
+        expected_rad = all_targets[excerpt.first - 1]
+    else:
+        expected_rad = 2 * all_targets[0] - all_targets[min(1, len(all_targets) - 1)]
+    offset_rad = path.controls_rad[index - path.first_index] - expected_rad
+
+    targets = all_targets[excerpt.first : excerpt.stop]
+    changes = np.array(excerpt.changes, dtype=np.int64) - excerpt.first
+    blend_steps = min(BLEND_STEPS, len(targets), *(changes[:1] + 1))
+    done = np.minimum(np.arange(1, len(targets) + 1) / blend_steps, 1)[:, None]
+    blended = targets + offset_rad * (1 - done**2 * (3 - 2 * done))
+    joint_range = usable_range(rig.limits)
+    return path.continued(
+        index, np.clip(blended, *joint_range), _tolerances(len(targets), changes, rig), joint_range
+    )
+
+
+def _tolerances(count: int, changes: IntArray, rig: Rig) -> FloatArray:
+    loose = rig.motion.path_tolerance_rad
+    tight = min(rig.motion.grasp_tolerance_rad, loose)
+    steps_away = np.abs(np.arange(count)[:, None] - changes).min(axis=1, initial=count + 99)
+    tolerances = np.interp(steps_away, [0, _TIGHTENING_STEPS], [tight, loose])
+    # Sampling the path into a goal rounds it off by up to this much more.
+    sampling_rad = rig.limits.acceleration_rad_s2.max() * KNOT_S**2 / 6
+    return np.asarray(np.maximum(tolerances - sampling_rad, tolerances / 4))
