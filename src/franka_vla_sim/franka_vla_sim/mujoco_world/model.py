@@ -12,6 +12,8 @@ from franka_vla_sim.mujoco_world.geoms import (
     ARM_BITS,
     FREE_BIT,
     JOINTED_BIT,
+    STIFF_IMPEDANCE,
+    STIFF_REFERENCE,
     add_shape,
     friction,
     placed,
@@ -22,8 +24,9 @@ from franka_vla_sim.world import PHYSICS_RATE_HZ
 SUBSTEPS = 8
 TABLE = "table"
 
-_STIFF_REFERENCE = (0.005, 1.0)
-_STIFF_IMPEDANCE = (0.98, 0.995, 0.0005, 0.5, 2.0)
+# Any stiffer, and a pushed object hops across the table instead of sliding.
+_CONTACT_REFERENCE = (0.01, 1.0)
+_CONTACT_IMPEDANCE = (0.9, 0.995, 0.0005, 0.5, 2.0)
 _RIGID_IMPEDANCE = (0.9999, 0.9999, 0.001, 0.5, 2.0)
 _FRICTION_HARDNESS = 20.0
 _NO_SLIP_PASSES = 2
@@ -45,9 +48,10 @@ def robot_spec(rig: Rig) -> mujoco.MjSpec:
     spec.option.noslip_iterations = _NO_SLIP_PASSES
     spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_PRIMALNOSLIP
     default = spec.default
-    default.geom.solref = default.equality.solref = _STIFF_REFERENCE
-    default.joint.solref_limit = default.joint.solref_friction = _STIFF_REFERENCE
-    default.geom.solimp = default.equality.solimp = default.joint.solimp_limit = _STIFF_IMPEDANCE
+    default.geom.solref, default.geom.solimp = _CONTACT_REFERENCE, _CONTACT_IMPEDANCE
+    default.equality.solref = STIFF_REFERENCE
+    default.joint.solref_limit = default.joint.solref_friction = STIFF_REFERENCE
+    default.equality.solimp = default.joint.solimp_limit = STIFF_IMPEDANCE
     default.joint.solimp_friction = _RIGID_IMPEDANCE
     add_robot(spec, rig)
     return spec

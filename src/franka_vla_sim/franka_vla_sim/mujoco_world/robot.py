@@ -12,7 +12,15 @@ from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_sim import panda_description as panda
-from franka_vla_sim.mujoco_world.geoms import HAND_LINK, add_shape, friction, placed
+from franka_vla_sim.layout import Shape
+from franka_vla_sim.mujoco_world.geoms import (
+    HAND_LINK,
+    STIFF_IMPEDANCE,
+    STIFF_REFERENCE,
+    add_shape,
+    friction,
+    placed,
+)
 from franka_vla_sim.wrist_camera import WRIST_CAMERA, WRIST_CAMERA_MASS_KG, wrist_camera_shapes
 
 # The gains that franka_ros2 gives joint_trajectory_controller.
@@ -23,8 +31,10 @@ TORQUE_LIMIT_NM = (87.0, 87.0, 87.0, 87.0, 12.0, 12.0, 12.0)
 _ROTOR_INERTIA_KG_M2 = 0.1
 _FINGER_DRIVE_MASS_KG = 2.0
 _FINGER_BRAKING_M = 0.0005
-_SHELL_FRICTION = 0.5
+_SHELL_FRICTION = 0.2
 _PAD_FRICTION = 1.6
+_PAD_M = 0.001
+_PAD_INSET_M = 0.001
 _NEAREST_COLLIDING_LINK = 3
 """Links fewer joints apart overlap by design, or cannot reach each other."""
 
@@ -102,11 +112,28 @@ def _add_finger(spec: mujoco.MjSpec, body: mujoco.MjsBody, rig: Rig) -> None:
     motor.forcerange = (-force_n, force_n)
     motor.gainprm[0] = force_n / _FINGER_BRAKING_M
     motor.biasprm[1] = -force_n / _FINGER_BRAKING_M
-    *bones, pad = panda.finger_boxes()
-    for bone in bones:
+    *bones, tip = panda.finger_boxes()
+    # Only the gripping face is rubber: a rubber tip would wedge what it pushes against the table.
+    (width, thickness, length), (x, y, z) = tip.size_m, tip.pose.translation
+    backing = Shape(
+        "box", (width, thickness - _PAD_M, length), Pose(translation=(x, y + _PAD_M / 2, z))
+    )
+    pad = Shape(
+        "box",
+        (width - _PAD_INSET_M, 2 * _PAD_M, length - _PAD_INSET_M),
+        Pose(translation=(x, _PAD_M, z)),
+    )
+    for bone in (*bones, backing):
         add_shape(spec, body, bone, **_shell(HAND_LINK))
     rubber = {"friction": friction(_PAD_FRICTION), "condim": 4}
-    add_shape(spec, body, pad, **_shell(HAND_LINK) | rubber)
+    add_shape(
+        spec,
+        body,
+        pad,
+        **_shell(HAND_LINK) | rubber,
+        solref=STIFF_REFERENCE,
+        solimp=STIFF_IMPEDANCE,
+    )
 
 
 def _add_actuator(spec: mujoco.MjSpec, joint: str) -> mujoco.MjsActuator:
