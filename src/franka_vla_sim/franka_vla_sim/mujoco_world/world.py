@@ -1,24 +1,30 @@
 """MuJoCo's physics and the OpenGL renderer, joined as a `World`."""
 
+from collections.abc import Sequence
+
 from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_core.rig import Rig
 from franka_vla_sim.layout import Layout
 from franka_vla_sim.looks import Looks, plain_looks
 from franka_vla_sim.mujoco_world.model import layout_spec, robot_spec
 from franka_vla_sim.mujoco_world.physics import Physics
-from franka_vla_sim.world import WorldState
+from franka_vla_sim.rendering.renderer import Renderer
+from franka_vla_sim.world import Labels, WorldState
 
 
 class MujocoWorld:
     """Starts as an empty table with the arm at home."""
 
     def __init__(self, rig: Rig, image_size: tuple[int, int] | None = None) -> None:
-        self._rig = rig
+        self._rig, self._image_size = rig, image_size
         self._robot = robot_spec(rig)
+        self._renderer: Renderer | None = None
         self.reset(Layout(rig.arm.home_rad), plain_looks(rig))
 
     def reset(self, layout: Layout, looks: Looks) -> None:
         self._physics = Physics(layout_spec(self._robot, self._rig, layout).compile(), layout)
+        self._layout, self._looks, self._scene_is_loaded = layout, looks, False
 
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: bool) -> None:
         self._physics.step(position_rad, velocity_rad_s, close)
@@ -26,5 +32,25 @@ class MujocoWorld:
     def state(self) -> WorldState:
         return self._physics.state()
 
+    def render(
+        self, state: WorldState, cameras: Sequence[CameraName]
+    ) -> dict[CameraName, CameraFrame]:
+        return self._loaded_renderer().pictures(state, cameras)
+
+    def render_labels(
+        self, state: WorldState, cameras: Sequence[CameraName]
+    ) -> dict[CameraName, Labels]:
+        return self._loaded_renderer().labels(state, cameras)
+
     def close(self) -> None:
-        pass
+        if self._renderer is not None:
+            self._renderer.close()
+        self._renderer, self._scene_is_loaded = None, False
+
+    def _loaded_renderer(self) -> Renderer:
+        if self._renderer is None:
+            self._renderer = Renderer(self._rig, self._image_size)
+        if not self._scene_is_loaded:
+            self._renderer.load(self._layout, self._looks)
+            self._scene_is_loaded = True
+        return self._renderer
