@@ -121,7 +121,7 @@ def _seed(random: Generator) -> int:
 
 
 def _lighting(random: Generator) -> Lighting:
-    brightness = random.uniform(0.55, 1.3)
+    brightness = random.uniform(0.7, 1.3)
     temperature_k = 1e6 / random.uniform(1e6 / 9000, 1e6 / 4000)  # even steps to the eye
     azimuth_rad = random.uniform(0, 2 * np.pi)
 
@@ -160,7 +160,7 @@ def _room(pictures: list[Path], random: Generator) -> Room:
             hue, saturation = random.uniform(0.06, 0.11), random.uniform(0.25, 0.6)
         else:
             hue, saturation = random.uniform(), 0.5 * random.uniform() ** 2
-        colour = colorsys.hsv_to_rgb(hue, saturation, random.uniform(0.35, 0.9))
+        colour = colorsys.hsv_to_rgb(hue, saturation, random.uniform(0.4, 0.92))
         return Surface(colour=colour, texture=texture)
 
     return Room(

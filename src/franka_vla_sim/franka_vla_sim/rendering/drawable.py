@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from contextlib import ExitStack
+from itertools import product
 from typing import Literal
 
 import cv2
@@ -27,7 +28,11 @@ class Drawable:
         programs: Mapping[Pass, moderngl.Program],
         owner: ExitStack,
     ) -> None:
-        self.name, self.frame = item.name, item.frame
+        self.frame = item.frame
+        points = item.triangles.vertices[:, :3]
+        self._corners = np.array(
+            list(product(*zip(points.min(0), points.max(0), strict=True), [1]))
+        ).T
         vertices, faces = gl.buffer(item.triangles.vertices), gl.buffer(item.triangles.faces)
         self._arrays = {
             purpose: gl.vertex_array(program, [(vertices, *_layout(program))], faces)
@@ -39,9 +44,9 @@ class Drawable:
             if loaded is not None:
                 owner.callback(loaded.release)
 
-    def draw(self, purpose: Pass, base_T_item: FloatArray) -> None:
+    def draw(self, purpose: Pass, base_T_item: FloatArray, clip_from_base: FloatArray) -> None:
         array = self._arrays.get(purpose)
-        if array is None:
+        if array is None or _out_of_view(clip_from_base @ base_T_item @ self._corners):
             return
         array.program["base_from_item"] = base_T_item.T.ravel()
         for name, value in self._settings.items():
@@ -50,6 +55,12 @@ class Drawable:
         if self._picture is not None and purpose == "colour":
             self._picture.use(0)
         array.render()
+
+
+def _out_of_view(corners: FloatArray) -> bool:
+    """Say whether points in clip space, shape (4, n), all lie beyond one side of the view."""
+    xyz, w = corners[:3], corners[3]
+    return bool((xyz > w).all(axis=1).any() or (xyz < -w).all(axis=1).any())
 
 
 def _layout(program: moderngl.Program) -> tuple[str, ...]:

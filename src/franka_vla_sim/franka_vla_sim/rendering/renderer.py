@@ -3,10 +3,12 @@
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from functools import cache, partial
+from typing import Any, cast
 
 import cv2
 import moderngl
 import numpy as np
+from numpy.typing import NDArray
 
 from franka_vla_core.arrays import FloatArray, RgbImage
 from franka_vla_core.camera import CameraFrame, CameraName
@@ -18,6 +20,7 @@ from franka_vla_sim.panda_description import ROBOT_BODIES, body_poses
 from franka_vla_sim.rendering import shaders
 from franka_vla_sim.rendering.context import headless_context
 from franka_vla_sim.rendering.drawable import Drawable, Pass
+from franka_vla_sim.rendering.edges import smoothed_along_edges
 from franka_vla_sim.rendering.lamps import lighting_rows
 from franka_vla_sim.rendering.projection import clip_from_camera, lamp_clip_from_base
 from franka_vla_sim.rendering.scenery import BACKGROUND, BASE, Finish, Item, scene_items
@@ -28,7 +31,7 @@ from franka_vla_sim.wrist_camera import WRIST_CAMERA
 FIXED_SEGMENTS = (BACKGROUND, "table", *ROBOT_BODIES, WRIST_CAMERA, "poster")
 """Their ids are the same in every scene. Parts follow, in the order of the layout."""
 MAX_PARTS = 256 - len(FIXED_SEGMENTS)
-SAMPLES = 4
+_PIXEL_FORMATS = {"colour": (4, "f1", np.uint8), "labels": (2, "f4", np.float32)}
 
 
 class Renderer:
@@ -84,10 +87,7 @@ class Renderer:
         with self._gl:
             for camera in cameras:
                 lens = self._lenses[camera]
-                target = self._target((lens.width, lens.height), 2, "f4", 0)
-                self._look(camera, target, "labels", poses)
-                found = np.empty((lens.height, lens.width, 2), np.float32)
-                target.read_into(found, components=2, dtype="f4")
+                found = self._look(camera, (lens.width, lens.height), "labels", poses)
                 labels[camera] = Labels(found[..., 0].copy(), found[..., 1].astype(np.uint8), names)
         return labels
 
@@ -104,24 +104,29 @@ class Renderer:
     def _picture(self, camera: CameraName, poses: Mapping[str, FloatArray]) -> RgbImage:
         lens = self._lenses[camera]
         size = (lens.width, lens.height)
-        sampled, resolved = self._target(size, 4, "f1", SAMPLES), self._target(size, 4, "f1", 0)
-        self._look(camera, sampled, "colour", poses)
-        self._gl.copy_framebuffer(resolved, sampled)
-        rgba = np.empty((lens.height, lens.width, 4), np.uint8)
-        resolved.read_into(rgba, components=4)
-        return cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB)
+        if 2 * lens.width > self._rig.cameras[camera].intrinsics.width:
+            return smoothed_along_edges(self._look(camera, size, "colour", poses))
+        # A real picture this small is an average of larger ones' pixels.
+        rgba = self._look(camera, (2 * lens.width, 2 * lens.height), "colour", poses)
+        small = cv2.resize(rgba, size, interpolation=cv2.INTER_AREA)
+        return cast(RgbImage, cv2.cvtColor(small, cv2.COLOR_RGBA2RGB))
 
     def _look(
         self,
         camera: CameraName,
-        target: moderngl.Framebuffer,
+        size: tuple[int, int],
         purpose: Pass,
         poses: Mapping[str, FloatArray],
-    ) -> None:
+    ) -> NDArray[Any]:
         parent, parent_T_camera = self._mounts[camera]
         base_T_camera = poses[parent] @ parent_T_camera
         clip_from_base = clip_from_camera(self._lenses[camera]) @ np.linalg.inv(base_T_camera)
+        channels, gl_type, numpy_type = _PIXEL_FORMATS[purpose]
+        target = self._target(size, channels, gl_type)
         self._draw(target, purpose, poses, clip_from_base, base_T_camera[:, 3])
+        pixels = np.empty((*size[::-1], channels), numpy_type)
+        target.read_into(pixels, components=channels, dtype=gl_type)
+        return pixels
 
     def _draw(
         self,
@@ -136,7 +141,7 @@ class Renderer:
         target.use()
         target.clear()
         for drawable in self._drawables:
-            drawable.draw(purpose, poses[drawable.frame])
+            drawable.draw(purpose, poses[drawable.frame], clip_from_base)
 
     def _drawable(self, item: Item) -> Drawable:
         programs: dict[Pass, moderngl.Program] = {
@@ -147,10 +152,6 @@ class Renderer:
             programs["shadow"] = self._shadow_program
         return Drawable(self._gl, item, self._segments.index(item.name), programs, self._scene)
 
-    def _new_target(
-        self, size: tuple[int, int], channels: int, dtype: str, samples: int
-    ) -> moderngl.Framebuffer:
-        return self._gl.framebuffer(
-            self._gl.renderbuffer(size, channels, samples=samples, dtype=dtype),
-            self._gl.depth_renderbuffer(size, samples=samples),
-        )
+    def _new_target(self, size: tuple[int, int], channels: int, dtype: str) -> moderngl.Framebuffer:
+        colour = self._gl.renderbuffer(size, channels, dtype=dtype)
+        return self._gl.framebuffer(colour, self._gl.depth_renderbuffer(size))

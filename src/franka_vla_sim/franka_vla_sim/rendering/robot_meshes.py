@@ -16,9 +16,10 @@ from franka_vla_sim import panda_description as panda
 from franka_vla_sim.layout import Rgb
 from franka_vla_sim.rendering.triangles import Triangles, decimated, joined, shaded
 
-_FORMAT_VERSION = 0
-_SHARE_KEPT = 0.1
-_FEWEST_FACES = 200
+_FORMAT_VERSION = 1
+_TOLERANCE_M = 0.003
+_FINGER_TOLERANCE_M = 0.0002
+"""The wrist camera sees the fingers from a few centimetres."""
 
 
 @cache
@@ -27,9 +28,10 @@ def robot_triangles(body: str) -> Triangles:
     path = cache_folder() / f"{body}.npz"
     with suppress(OSError, ValueError, EOFError, BadZipFile), np.load(path) as stored:
         return Triangles(stored["vertices"], stored["faces"])
+    tolerance_m = _FINGER_TOLERANCE_M if body in panda.FINGERS else _TOLERANCE_M
     made = joined(
         [
-            shaded(decimated(mesh, _face_budget(mesh)), colour, mapped=False)
+            shaded(decimated(mesh, tolerance_m), colour, mapped=False)
             for colour, mesh in meshes_by_colour(body).items()
         ]
     )
@@ -54,7 +56,3 @@ def meshes_by_colour(body: str) -> dict[Rgb, trimesh.Trimesh]:
         colour: trimesh.Trimesh(**trimesh.triangles.to_kwargs(np.concatenate(triangles)))
         for colour, triangles in groups.items()
     }
-
-
-def _face_budget(mesh: trimesh.Trimesh) -> int:
-    return max(round(_SHARE_KEPT * len(mesh.faces)), _FEWEST_FACES)

@@ -48,7 +48,7 @@ void main() {
     // Looking the shadow up a little off the surface keeps it from shading itself.
     float grazing = 1.0 - abs(dot(facing, normalize(to_key)));
 #ifdef GLOSSY
-    point += facing * (0.001 + 0.005 * sqrt(max(grazing, 0.0))) + 0.0005 * normalize(to_key);
+    point += facing * (0.0015 + 0.005 * sqrt(max(grazing, 0.0))) + 0.0005 * normalize(to_key);
 #endif
     in_lamp = lamp_clip_from_base * vec4(point, 1.0);
     in_lamp.xyz = 0.5 * (in_lamp.xyz + in_lamp.w);
@@ -68,7 +68,9 @@ float lit() {
     return 1.0;
 #else
     vec3 at = in_lamp.xyz / in_lamp.w;
-    return texture(shadows, at);
+    vec3 a = vec3(1.0, 0.4, 0.0) / SHADOW_PIXELS, b = vec3(-a.y, a.x, 0.0);
+    return 0.25 * (texture(shadows, at + a) + texture(shadows, at - a)
+        + texture(shadows, at + b) + texture(shadows, at - b));
 #endif
 }
 
@@ -103,7 +105,11 @@ void main() {
     float glint = max(dot(facing, normalize(key_direction + normalize(to_eye))), 0.0);
     colour += key * (0.25 * slant * glint / (60.0 - 59.0 * glint));  // Schlick's glint^60
 #endif
+#ifdef PRINT
+    pixel = vec4(colour, 0.0);  // already anti-aliased
+#else
     pixel = vec4(colour, 1.0);
+#endif
 }
 """
 
@@ -135,5 +141,6 @@ def shadow_program(gl: moderngl.Context) -> moderngl.Program:
 def _program(
     gl: moderngl.Context, switches: list[str], vertex: str, fragment: str
 ) -> moderngl.Program:
+    switches = [*switches, f"SHADOW_PIXELS {SHADOW_PIXELS}.0"]
     head = "#version 330\n" + "".join(f"#define {switch}\n" for switch in switches) + _FRAME
     return gl.program(vertex_shader=head + _PLACE + vertex, fragment_shader=head + fragment)

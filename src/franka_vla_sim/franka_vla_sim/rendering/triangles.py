@@ -15,7 +15,11 @@ from franka_vla_sim.layout import Rgb, Shape
 from franka_vla_sim.mesh_files import fitted, read_mesh
 
 WHITE: Rgb = (1.0, 1.0, 1.0)
-MAX_OBJECT_FACES = 3000
+_OBJECT_TOLERANCE = 0.005
+"""As a share of the object's diagonal."""
+_FEWEST_FACES = 4
+_UNIT_ERROR_AGGRESSION = 4.5
+"""At this setting the simplifier gives up where the squared error of a merge reaches 1."""
 _CREASE_COSINE = np.cos(np.radians(38))
 _AROUND = 32
 
@@ -34,14 +38,16 @@ def joined(pieces: Sequence[Triangles]) -> Triangles:
     return Triangles(vertices, np.concatenate(faces).astype(np.int32))
 
 
-def decimated(mesh: trimesh.Trimesh, faces: int) -> trimesh.Trimesh:
-    if len(mesh.faces) <= faces:
-        return mesh
-    scale = mesh.scale  # the simplifier's thresholds are absolute
-    points, kept = fast_simplification.simplify(
-        mesh.vertices / scale, mesh.faces, target_count=faces, agg=5
+def decimated(mesh: trimesh.Trimesh, tolerance: float) -> trimesh.Trimesh:
+    """Merge faces for as long as the surface moves by less than about `tolerance`."""
+    points, faces = fast_simplification.simplify(
+        mesh.vertices / tolerance,
+        mesh.faces,
+        target_count=_FEWEST_FACES,
+        agg=_UNIT_ERROR_AGGRESSION,
+        preserve_border=True,
     )
-    return trimesh.Trimesh(points * scale, kept)
+    return trimesh.Trimesh(points * tolerance, faces)
 
 
 def shaded(mesh: trimesh.Trimesh, colour: Rgb = WHITE, *, mapped: bool = True) -> Triangles:
@@ -65,7 +71,8 @@ def shape_triangles(shape: Shape, colour: Rgb = WHITE) -> Triangles:
 
 def _form(shape: Shape) -> trimesh.Trimesh:
     if shape.mesh_file is not None:
-        mesh = decimated(read_mesh(shape.mesh_file), MAX_OBJECT_FACES)
+        whole = read_mesh(shape.mesh_file)
+        mesh = decimated(whole, _OBJECT_TOLERANCE * whole.scale)
         if mesh.is_volume:
             return mesh
         # Back faces are not drawn, so an open or inside-out mesh gets both sides.
