@@ -1,0 +1,1 @@
+"""The things that tasks put on the table: built-in objects, targets, fixtures and users' meshes."""

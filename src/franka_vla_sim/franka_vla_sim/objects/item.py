@@ -1,0 +1,87 @@
+"""One object before it has a place on the table."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_sim.layout import Joint, Rgb, Shape
+from franka_vla_sim.objects.shapes import corners, from_above
+
+type Split = Literal["seen", "unseen"]
+
+COLOURS: dict[str, Rgb] = {
+    "red": (0.85, 0.1, 0.1),
+    "yellow": (0.95, 0.85, 0.1),
+    "green": (0.12, 0.65, 0.2),
+    "blue": (0.1, 0.3, 0.9),
+    "purple": (0.55, 0.15, 0.7),
+    "orange": (0.95, 0.5, 0.08),
+    "pink": (0.95, 0.55, 0.7),
+    "brown": (0.42, 0.26, 0.13),
+    "white": (0.93, 0.93, 0.93),
+    "grey": (0.5, 0.5, 0.5),
+    "black": (0.08, 0.08, 0.08),
+}
+DRAWN_COLOURS = ("red", "yellow", "green", "blue", "purple")
+"""Far enough apart in hue to keep their names under warm or cold light."""
+
+LOWEST_GRASP_M = 0.02
+"""Keeps the fingertips a centimetre above the table."""
+GRASP_DEPTH_M = 0.018
+"""Below an object's top. Deeper, a long object would reach the wrist camera."""
+
+
+@dataclass(frozen=True)
+class Item:
+    """Its frame has z up and its origin on the table, below the point where it is grasped."""
+
+    noun: str
+    shapes: tuple[Shape, ...]
+    mass_kg: float = 0.08
+    mobility: Literal["free", "fixed"] | Joint = "free"
+    grasp_yaws: tuple[float, ...] | None = None
+    """The turns of the hand that grip it well. None means any: the item is round."""
+    grasp_height_m: float | None = None
+    """By default, a little below its top."""
+    surface_m: float | None = None
+    """The height at which other things rest on it, if that is not its top."""
+    family: str | None = None
+    """Items that a person might call by each other's noun share a family."""
+    colour: str | None = None
+    """By default, drawn for each scene."""
+
+    @cached_property
+    def height_m(self) -> float:
+        return max(float(corners(shape)[:, 2].max()) for shape in self.shapes)
+
+    @cached_property
+    def radius_m(self) -> float:
+        """Of a circle around the origin that holds the item, seen from above."""
+        return max(map(_reach_m, self.shapes))
+
+    @property
+    def grasps(self) -> tuple[FloatArray, ...]:
+        """Equally good poses of the tool centre point, in the item's frame."""
+        height_m = self.grasp_height_m or max(LOWEST_GRASP_M, self.height_m - GRASP_DEPTH_M)
+        return tuple(from_above(z=height_m, yaw=yaw) for yaw in self.grasp_yaws or (0.0,))
+
+
+type Kind = Callable[[Generator], Item]
+"""Draws one item of a kind, in a random size."""
+
+
+def every(turns: int) -> tuple[float, ...]:
+    """Return that many angles, evenly spread around a full turn."""
+    return tuple(2 * np.pi * turn / turns for turn in range(turns))
+
+
+def _reach_m(shape: Shape) -> float:
+    upright = shape.pose.quaternion_xyzw[:2] == (0, 0)
+    if shape.kind in ("cylinder", "sphere") and upright:
+        return float(np.hypot(*shape.pose.translation[:2])) + shape.size_m[0] / 2
+    return float(np.linalg.norm(corners(shape)[:, :2], axis=1).max())

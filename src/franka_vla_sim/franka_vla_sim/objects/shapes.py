@@ -1,0 +1,84 @@
+"""Short ways to write poses and convex pieces. Lengths are in metres and angles in radians."""
+
+from math import cos, sin
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.pose import Pose
+from franka_vla_sim.layout import Shape
+
+
+def at(
+    x: float = 0.0, y: float = 0.0, z: float = 0.0, *, yaw: float = 0.0, pitch: float = 0.0
+) -> FloatArray:
+    """Return a 4×4 pose: turned by `yaw` about z, then by `pitch` about the turned y."""
+    cos_yaw, sin_yaw, cos_pitch, sin_pitch = cos(yaw), sin(yaw), cos(pitch), sin(pitch)
+    return np.array(
+        [
+            [cos_yaw * cos_pitch, -sin_yaw, cos_yaw * sin_pitch, x],
+            [sin_yaw * cos_pitch, cos_yaw, sin_yaw * sin_pitch, y],
+            [-sin_pitch, 0.0, cos_pitch, z],
+            [0.0, 0.0, 0.0, 1.0],
+        ]
+    )
+
+
+def from_above(
+    x: float = 0.0, y: float = 0.0, z: float = 0.0, *, yaw: float = 0.0, pitch: float = 0.0
+) -> FloatArray:
+    """Return the pose of a hand that points down at a point.
+
+    At zero yaw the fingers close along y and the wrist camera is on the +x side. A positive pitch
+    leans the hand towards its camera.
+    """
+    return at(x, y, z, yaw=yaw, pitch=pitch) @ np.diag([1.0, -1.0, -1.0, 1.0])
+
+
+def box(length: float, width: float, height: float, base: FloatArray | None = None) -> Shape:
+    """Return a box that stands on the origin of `base`."""
+    return Shape("box", (length, width, height), _standing(height, base))
+
+
+def cylinder(diameter: float, height: float, base: FloatArray | None = None) -> Shape:
+    """Return a cylinder that stands on the origin of `base`."""
+    return Shape("cylinder", (diameter, diameter, height), _standing(height, base))
+
+
+def sphere(diameter: float, base: FloatArray | None = None) -> Shape:
+    """Return a sphere that stands on the origin of `base`."""
+    return Shape("sphere", (diameter, diameter, diameter), _standing(diameter, base))
+
+
+def hexagon(across_flats: float, height: float) -> tuple[Shape, ...]:
+    """Return a hexagonal prism, made of three boxes, with two flats facing ±y."""
+    side = across_flats / np.sqrt(3)
+    # Tops at one height would flicker where they overlap.
+    return tuple(
+        box(side, across_flats, height - 1e-4 * turn, at(yaw=turn * np.pi / 3)) for turn in range(3)
+    )
+
+
+def rim(length: float, width: float, height: float, wall: float) -> tuple[Shape, ...]:
+    """Return four walls whose outside measures `length` by `width`."""
+    return tuple(
+        shape
+        for sign in (1, -1)
+        for shape in (
+            box(wall, width, height, at(x=sign * (length - wall) / 2)),
+            box(length - 2 * wall, wall, height, at(y=sign * (width - wall) / 2)),
+        )
+    )
+
+
+def corners(shape: Shape) -> FloatArray:
+    """Return the eight corners of a shape's bounding box in its part's frame."""
+    signs = np.array([(x, y, z) for x in (-1, 1) for y in (-1, 1) for z in (-1, 1)])
+    pose = shape.pose.matrix
+    return np.asarray(signs * shape.size_m / 2 @ pose[:3, :3].T + pose[:3, 3])
+
+
+def _standing(height: float, base: FloatArray | None) -> Pose:
+    if base is None:
+        return Pose(translation=(0.0, 0.0, height / 2))
+    return Pose.from_matrix(base @ at(z=height / 2))

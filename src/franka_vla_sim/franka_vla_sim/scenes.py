@@ -1,0 +1,101 @@
+"""From a task's name and a seed to everything that a world and an expert need."""
+
+import zlib
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from numpy.random import Generator
+from pydantic import Field
+
+from franka_vla_core.documents import Document
+from franka_vla_core.pose import Pose
+from franka_vla_core.rig import Rig
+from franka_vla_sim.layout import Joint, Layout, Part
+from franka_vla_sim.looks import Looks
+from franka_vla_sim.objects.item import COLOURS
+from franka_vla_sim.objects.user_objects import loose_kinds
+from franka_vla_sim.randomization import Randomization, sample_looks
+from franka_vla_sim.tasks import Prop, Stage, Task
+from franka_vla_sim.tasks.loading import declared_task
+from franka_vla_sim.world import WorldState
+
+MASS_FACTOR = 2.0
+"""A mass lies between its plain value divided by this and multiplied by it."""
+JOINT_FRICTION_FACTOR = 1.4
+FRICTION_RANGE = (0.4, 1.0)
+
+
+class SceneSpec(Document):
+    """With a rig, this decides a scene completely."""
+
+    task: str | None
+    """A built-in name, the path of a user's Python file, or None for an empty table."""
+    seed: Annotated[int, Field(ge=0)]
+    objects: Literal["seen", "unseen"] = "seen"
+    randomization: Randomization = Randomization()
+    user_objects: Path | None = None
+    """A YAML file that adds objects from meshes."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    spec: SceneSpec
+    layout: Layout
+    looks: Looks
+    prompt: str
+    task: Task | None
+    recorded: dict[str, float] = field(default_factory=dict)
+
+    def succeeded(self, state: WorldState) -> bool:
+        """Return whether the task is done. On an empty table it never is."""
+        return self.task is not None and bool(self.task.success(state))
+
+    @property
+    def physics(self) -> dict[str, Any]:
+        """The masses, frictions and clearances of this scene, as JSON to keep with an episode."""
+        parts = {
+            part.name: {"mass_kg": part.mass_kg, "friction": part.friction}
+            | ({"joint_friction": joint.dry_friction} if isinstance(joint, Joint) else {})
+            for part in self.layout.parts
+            for joint in [part.mobility]
+        }
+        return {"table_friction": self.layout.table_friction, "parts": parts, **self.recorded}
+
+
+def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
+    """Return the scene of a spec, with the arm at the rig's home."""
+    kinds = loose_kinds(spec.objects, spec.user_objects)
+    stage = Stage(rig, seeded(spec, "stage"), spec.objects, kinds)
+    task = None if spec.task is None else declared_task(spec.task, stage)
+    layout = Layout(rig.arm.home_rad, tuple(map(_part, stage.props)))
+    if spec.randomization.physics:
+        layout = _with_random_physics(layout, seeded(spec, "physics"))
+    prompt = stage.choose(task.prompts) if task else ""
+    looks = sample_looks(rig, layout, spec.seed, spec.randomization)
+    return Scene(spec, layout, looks, prompt, task, stage.recorded)
+
+
+def seeded(spec: SceneSpec, purpose: str) -> Generator:
+    """Return a scene's random stream for one purpose, which no other purpose disturbs."""
+    return np.random.default_rng([zlib.crc32(purpose.encode()), spec.seed])
+
+
+def _part(prop: Prop) -> Part:
+    item, pose = prop.item, Pose.from_matrix(prop.pose)
+    return Part(prop.name, item.shapes, pose, COLOURS[prop.colour], item.mobility, item.mass_kg)
+
+
+def _with_random_physics(layout: Layout, random: Generator) -> Layout:
+    def varied(part: Part) -> Part:
+        mobility = part.mobility
+        if isinstance(mobility, Joint):
+            factor = JOINT_FRICTION_FACTOR ** random.uniform(-1, 1)
+            mobility = replace(mobility, dry_friction=mobility.dry_friction * factor)
+        mass_kg = part.mass_kg * MASS_FACTOR ** random.uniform(-1, 1)
+        friction = random.uniform(*FRICTION_RANGE)
+        return replace(part, mobility=mobility, mass_kg=mass_kg, friction=friction)
+
+    table_friction = random.uniform(*FRICTION_RANGE)
+    return replace(layout, table_friction=table_friction, parts=tuple(map(varied, layout.parts)))

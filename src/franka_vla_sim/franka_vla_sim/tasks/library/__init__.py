@@ -1,0 +1,1 @@
+"""The built-in tasks. Each module is one task, and has the form of a user's task file."""

@@ -1,0 +1,47 @@
+"""Finding a task's declaration, by a built-in name or the path of a user's file."""
+
+import importlib
+import pkgutil
+import runpy
+import traceback
+from pathlib import Path
+
+from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_sim.tasks import library
+from franka_vla_sim.tasks.stage import Stage
+from franka_vla_sim.tasks.task import Declaration, Task
+
+TASK_NAMES = tuple(module.name for module in pkgutil.iter_modules(library.__path__))
+
+
+def declared_task(task: str, stage: Stage) -> Task:
+    """Set the stage as the named task does. A path ending in .py is run as Python."""
+    if task in TASK_NAMES:
+        declare: Declaration = importlib.import_module(f"{library.__name__}.{task}").declare
+        return declare(stage)
+    if not task.endswith(".py"):
+        raise InputError(
+            f"There is no task '{task}'. Use one of {', '.join(TASK_NAMES)}, "
+            "or the path of your own .py file."
+        )
+    return _users_task(Path(task).expanduser(), stage)
+
+
+def _users_task(path: Path, stage: Stage) -> Task:
+    if not path.is_file():
+        raise InputError(f"There is no task file {path}. Check the path.")
+    try:
+        declare = runpy.run_path(str(path)).get("declare")
+        task = declare(stage) if callable(declare) else None
+    except FrankaVlaError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        place = f"{path}{lines[-1] if lines else ''}"
+        raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the task.") from error
+    if not isinstance(task, Task):
+        raise InputError(f"{path} must define declare(stage), which returns a Task.")
+    if problem := task.problem({prop.name for prop in stage.props}):
+        raise InputError(f"{path}: {problem}.")
+    return task

@@ -1,0 +1,1 @@
+"""Collision-free, timed joint paths."""

@@ -1,0 +1,75 @@
+"""A planner that needs no GPU: straight if it can, else over the top, else by random search."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.inverse_kinematics import LIMIT_MARGIN_RAD, solve_tcp
+from franka_vla_core.kinematics import tcp_pose
+from franka_vla_core.rig import Rig
+from sim_datagen.failure import AttemptFailed
+from sim_datagen.planning import rrt
+from sim_datagen.planning.clearance import Clearance
+from sim_datagen.planning.planner import NO_FREE_PATH, OUT_OF_REACH, Surroundings
+from sim_datagen.planning.polyline import resampled
+
+MARGIN_M = 0.012
+CHECK_SPACING_RAD = 0.025
+"""No point of the arm moves farther than twice the margin between two checked poses."""
+_RISES_M = (0.05, 0.12, 0.25)
+_SEARCH_BEYOND_ENDS_RAD = 1.0
+
+
+class CpuPlanner:
+    def __init__(self, rig: Rig) -> None:
+        self._limits = rig.arm.limits
+        self._clearance = Clearance(rig)
+
+    def solve(self, base_T_tcp: FloatArray, seed_rad: FloatArray) -> FloatArray:
+        joints_rad = solve_tcp(base_T_tcp, seed_rad, self._limits)
+        if joints_rad is None:
+            raise AttemptFailed(
+                OUT_OF_REACH, f"the hand cannot get to {base_T_tcp[:3, 3].round(3)}"
+            )
+        return joints_rad
+
+    def connect(
+        self, start_rad: FloatArray, goal_rad: FloatArray, surroundings: Surroundings
+    ) -> FloatArray:
+        def is_free(waypoints: FloatArray) -> bool:
+            poses = resampled(waypoints, CHECK_SPACING_RAD)
+            obstruction = self._clearance.obstruction(poses, surroundings, MARGIN_M)
+            return obstruction is None and self._clearance.passes_guard(poses)
+
+        ends = np.array([start_rad, goal_rad])
+        if is_free(ends):
+            return ends
+        if not (is_free(ends[:1]) and is_free(ends[1:])):
+            near = self._clearance.obstruction(ends, surroundings, MARGIN_M)
+            near = near or "table, the arm or the edge of the workspace"
+            raise AttemptFailed(NO_FREE_PATH, f"it would start or end too close to the {near}")
+        path = next(filter(is_free, self._arches(ends)), None)
+        if path is None:
+            path = rrt.search(ends, *self._bounds(ends), is_free, np.random.default_rng(0))
+        if path is None:
+            raise AttemptFailed(NO_FREE_PATH, "the search found no way around the obstacles")
+        return rrt.shortened(path, is_free)
+
+    def _arches(self, ends: FloatArray) -> Iterator[FloatArray]:
+        """Yield paths that rise at one end and come down at the other, the lowest first."""
+        for rise_m in _RISES_M:
+            raised = tcp_pose(ends)
+            raised[:, 2, 3] = raised[:, 2, 3].min() + rise_m
+            raised[:, 2, 3] = np.maximum(raised[:, 2, 3], tcp_pose(ends)[:, 2, 3])
+            with suppress(AttemptFailed):
+                yield np.array([ends[0], *map(self.solve, raised, ends), ends[1]])
+
+    def _bounds(self, ends: FloatArray) -> tuple[FloatArray, FloatArray]:
+        lower = ends.min(axis=0) - _SEARCH_BEYOND_ENDS_RAD
+        upper = ends.max(axis=0) + _SEARCH_BEYOND_ENDS_RAD
+        return (
+            np.maximum(lower, self._limits.lower_rad + LIMIT_MARGIN_RAD),
+            np.minimum(upper, self._limits.upper_rad - LIMIT_MARGIN_RAD),
+        )
