@@ -22,7 +22,7 @@ class Document(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _name_unknown_keys(cls, data: Any) -> Any:
+    def _check_keys(cls, data: Any) -> Any:
         if not isinstance(data, Mapping) or cls.model_config.get("extra") != "forbid":
             return data
         known = [field.alias or name for name, field in cls.model_fields.items()]
@@ -31,7 +31,14 @@ class Document(BaseModel):
                 close = difflib.get_close_matches(str(key).lower(), known, n=1)
                 hint = f"did you mean '{close[0]}'?" if close else f"use {', '.join(known)}"
                 raise ValueError(f"unknown key '{key}'; {hint}")
+            if isinstance(data[key], bool) and _is_number(cls, key):
+                raise ValueError(f"{key} must be a number, not {data[key]}")
         return data
+
+
+def _is_number(model: type[BaseModel], key: str) -> bool:
+    """pydantic reads YAML's `yes` and `on` as 1, which for a limit scale means full speed."""
+    return key in model.model_fields and model.model_fields[key].annotation in (int, float)
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -66,7 +73,20 @@ def read_yaml(path: Path) -> dict[str, Any]:
         raise InputError(f"{path} cannot be read as YAML ({cause}). Save it as UTF-8.") from error
     if not isinstance(data, dict):
         raise InputError(f"{path} holds no 'key: value' lines. Is it the right file?")
+    _require_modest(data, path)
     return data
+
+
+def _require_modest(data: object, path: Path) -> None:
+    """Aliases let a small file stand for a huge or endless one."""
+    waiting = [data]
+    for _ in range(MAX_YAML_BYTES):
+        value = waiting.pop()
+        if isinstance(value, dict | list):
+            waiting += value.values() if isinstance(value, dict) else value
+        if not waiting:
+            return
+    raise InputError(f"{path} expands to over {MAX_YAML_BYTES} values. Remove its aliases.")
 
 
 def validated[Model: BaseModel](model: type[Model], data: object, source: object) -> Model:

@@ -66,6 +66,11 @@ class Course:
     def bookmark(self, time_s: float) -> Bookmark:
         return Bookmark(self.step_at(time_s), self.closed, self.finished_changes)
 
+    def splice_step(self, arrival_s: float) -> int:
+        """Return about the step at which a chunk that arrives then would take over."""
+        handover = Handover(arrival_s, arrival_s + self.rig.motion.overlap_s)
+        return int(self.plan.path.step_at(self.plan.splice_index(handover)))
+
     def with_chunk(
         self,
         chunk: Chunk,

@@ -98,6 +98,10 @@ class Pacing:
                 limit = min(limit, max(float((self.gain[node] * x - self.slack[node]).max()), 0.0))
             node, x = node + 1, limit
             profile.append(x)
+        if len(profile) > 2:
+            # Rest falls on a node, and a trace of speed would take ages to creep there.
+            stoppable = 0.999 * float((self.slack[node - 1] / np.abs(self.gain[node - 1])).min())
+            profile[-2] = max(profile[-2], min(profile[-3], stoppable, self.ceilings[node - 1]))
         return np.array(profile)
 
 

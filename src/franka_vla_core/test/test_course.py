@@ -1,0 +1,141 @@
+import numpy as np
+import playback
+import pytest
+
+from franka_vla_core.errors import Fault
+from franka_vla_core.motion.chunk import Chunk
+from franka_vla_core.motion.course import Course
+from franka_vla_core.motion.gripper import change_steps
+from franka_vla_core.motion.plan import Handover
+from franka_vla_core.motion.splice import Excerpt, choose_excerpt
+from franka_vla_core.rig import load_rig
+
+RIG = load_rig()
+HOME = np.array(RIG.arm.home_rad)
+OPEN, CLOSED = 0.04, 0.0
+
+
+def ramp(rad_per_step, steps=50, start=HOME, joint=0):
+    targets = np.tile(start, (steps, 1))
+    targets[:, joint] += rad_per_step * np.arange(1, steps + 1)
+    return targets
+
+
+def at(now_s):
+    return Handover(now_s, now_s + 0.1)
+
+
+def started(targets, openings=OPEN, rig=RIG, **limits):
+    course = Course.at_rest(rig, HOME, False, 0.0)
+    chunk = Chunk(targets, np.broadcast_to(openings, len(targets)))
+    return course.with_chunk(chunk, course.bookmark(0), at(0), **limits)
+
+
+def played(course, until_s, from_s=0.0):
+    for now_s in np.arange(from_s, until_s, 0.02):
+        if course.renewal_is_due(at(now_s)):
+            course = course.renewed(at(now_s))
+    return course
+
+
+def test_a_goal_from_rest_begins_an_overlap_ahead():
+    goal = started(ramp(0.002)).goal
+    assert goal.times_s[0] >= 0.1
+    np.testing.assert_allclose(goal.positions_rad[0], HOME)
+
+
+def test_a_slow_chunk_keeps_its_trained_duration():
+    course = played(started(ramp(0.001)), 3)
+    assert 50 / 30 <= course.goal.end_s - 0.1 <= 50 / 30 + 0.2
+
+
+def test_a_fast_line_takes_the_time_of_a_trapezoid():
+    course = played(started(ramp(0.02)), 6)
+    assert course.goal.end_s - 0.1 == pytest.approx(1 / 0.2175 + 0.2175 / 1.5, rel=0.05)
+    assert course.goal.positions_rad[-1, 0] == pytest.approx(1.0, abs=0.01)
+
+
+def test_a_chunk_is_skipped_by_progress_and_not_by_time():
+    course = played(started(ramp(0.02)), 2)
+    seen, observed = course.bookmark(2), course.plan.reference_rad(2)
+    course = played(course, 2.9, from_s=2)
+    chunk = Chunk(ramp(0.02, start=observed), np.full(50, OPEN))
+    # A second at the velocity limit covers 11 steps, where the trained rate would cover 30.
+    assert 11 <= course.with_chunk(chunk, seen, at(2.9)).skipped_steps <= 14
+
+
+def test_a_pause_counts_as_progress():
+    course = played(started(ramp(0.0)), 1)
+    assert course.step_at(1.0) == pytest.approx(26, abs=1.5)
+
+
+def test_a_steady_ramp_keeps_its_speed_through_splices():
+    course, speeds = started(ramp(0.005)), []
+    for now_s in np.arange(0.5, 4, 0.5):
+        course = played(course, now_s, from_s=now_s - 0.5)
+        chunk = Chunk(ramp(0.005, start=course.plan.reference_rad(now_s)), np.full(50, OPEN))
+        course = course.with_chunk(chunk, course.bookmark(now_s), at(now_s))
+        speeds += list(course.goal.sample(now_s + np.arange(0, 0.5, 0.01), 1)[:, 0])
+    assert 0.12 < min(speeds) <= max(speeds) < 0.16
+
+
+def test_horizon_and_last_step_cut_a_chunk():
+    assert started(ramp(0.002), horizon=10).last_step == 10
+    assert started(ramp(0.002), horizon=10, last_step=7).last_step == 7
+
+
+def test_the_arm_waits_at_the_grasp_until_the_gripper_is_done():
+    down_and_up = np.vstack(
+        [ramp(0.02, 20, joint=1), ramp(0.02, 20, joint=1)[::-1] - 0.02 * np.eye(7)[1]]
+    )
+    course = started(down_and_up, np.r_[np.full(19, OPEN), np.full(21, CLOSED)])
+    assert played(course, 1.5).due_change(1.5) is None
+    course = played(course, 6)
+    assert course.due_change(6).close
+    np.testing.assert_allclose(course.plan.reference_rad(6), down_and_up[19], atol=0.004)
+    course = played(course.after_change(), 10, from_s=6)
+    np.testing.assert_allclose(course.plan.reference_rad(10), HOME, atol=0.01)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_grasp_is_met_within_the_tighter_tolerance(seed):
+    targets = ramp(0.01) + np.random.default_rng(seed).normal(0, 0.003, (50, 7))
+    course = started(targets, np.r_[np.full(30, OPEN), np.full(20, CLOSED)])
+    place = np.array([float(course.changes[0].index)])
+    assert np.abs(course.plan.path.positions_rad(place) - targets[30]).max() <= 0.002
+
+
+def test_braking_stays_on_the_path_and_within_limits():
+    course = played(started(ramp(0.02, joint=1) - 0.5 * ramp(0.02, start=0 * HOME)), 1)
+    braked = course.braked(at(1))
+    assert braked.goal.end_s < 1.6 < course.goal.end_s
+    assert max(playback.shares(playback.handed_over(course.goal, braked.goal, 1.05)).values()) <= 1
+    moved = braked.goal.positions_rad[-1] - HOME
+    assert moved[0] == pytest.approx(-0.5 * moved[1], abs=1e-3)
+
+
+def test_a_path_into_the_table_is_refused():
+    with pytest.raises(Fault, match="into the table"):
+        started(ramp(0.035, joint=1))
+
+
+def test_hysteresis_turns_flicker_into_one_change():
+    assert change_steps(np.tile([0.0295, 0.0305], 20), False, 0.03) == [0]
+    assert change_steps(np.array([0.04, 0.0, 0.0, 0.04]), False, 0.03) == [1, 3]
+    assert change_steps(np.array([np.float32(0.03)], dtype=float), False, 0.03) == []
+
+
+@pytest.mark.parametrize(
+    ("behind", "changes", "made", "expected"),
+    [
+        (15, [], 0, Excerpt(15, 50, ())),
+        (15, [30], 0, Excerpt(15, 50, (30,))),
+        (15, [6], 0, Excerpt(6, 50, (6,))),
+        (15, [6], 1, Excerpt(15, 50, ())),
+        (15, [18, 40], 1, Excerpt(15, 50, (40,))),
+        (15, [], 1, None),
+        (50, [], 0, None),
+    ],
+)
+def test_a_gripper_change_is_neither_skipped_nor_made_twice(behind, changes, made, expected):
+    assert choose_excerpt(50, behind, changes, made, most_steps=50) == expected
