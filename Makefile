@@ -1,0 +1,59 @@
+UV := .tools/bin/uv
+BIN := .venv/bin
+PINNED := -c constraints.txt
+SOURCES := pyproject.toml constraints.txt
+
+.DEFAULT_GOAL := help
+.PHONY: help demo setup setup-train setup-dev test lint test-python test-install format pins
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "%-14s %s\n", $$1, $$2}'
+
+demo: setup ## Calibrate, generate, serve, run and report, all in simulation
+	$(BIN)/franka-vla demo
+
+setup: .venv/.installed ## Install, leaving .venv/bin/franka-vla
+	@scripts/apt_install.sh libegl1 libgl1 libgl1-mesa-dri
+
+setup-train: setup ## Add lerobot and PyTorch
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[train]'
+
+setup-dev: setup-train ## Add what the tests need
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray]'
+	@# Its NumPy pin conflicts with lerobot's, and the tests do not depend on it.
+	$(UV) pip install --quiet --python $(BIN)/python --no-deps openpi-client==0.1.2
+
+test: lint test-python test-install test-ros ## Run every check
+
+lint: setup-dev ## Check style, types and imports
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-python: setup-dev ## Run the tests that need no ROS
+	scripts/setup_lerobot_v21.sh
+	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8
+
+test-install: setup ## Install the wheel outside the checkout and use it there
+	scripts/test_install.sh
+
+format: setup-dev ## Format the code and sort its imports
+	$(BIN)/ruff check --fix --select I .
+	$(BIN)/ruff format .
+
+pins: $(UV) ## Update constraints.txt after changing the dependencies
+	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.12 \
+		--no-header --no-annotate --output-file constraints.txt
+
+$(UV):
+	scripts/install_uv.sh
+
+$(BIN)/python: | $(UV)
+	scripts/create_venv.sh
+
+.venv/.installed: $(SOURCES) | $(BIN)/python $(UV)
+	$(UV) pip install --python $(BIN)/python $(PINNED) --editable .
+	@touch $@
+
+include tools/ros.mk

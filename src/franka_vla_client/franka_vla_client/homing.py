@@ -1,0 +1,49 @@
+"""Moving to the rig's home pose, under the same limits and guards as a policy."""
+
+import math
+import threading
+
+import numpy as np
+
+from franka_vla_client.driver import UNCONFIRMED_REST, Driver
+from franka_vla_core.errors import Fault
+from franka_vla_core.limits import FINGER_TRAVEL_M
+from franka_vla_core.motion.chunk import Chunk, usable_range
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import Robot
+
+HOMING_LIMIT_SCALE = 0.1
+"""Homing is never faster than this, whatever a policy is allowed."""
+_STEP_RAD = 0.02
+_RESTING_STEPS = 15
+
+
+def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
+    """Go home along a straight line in joint space. The gripper keeps whatever it holds."""
+    motion = {
+        "limit_scale": min(rig.motion.limit_scale, HOMING_LIMIT_SCALE),
+        "path_tolerance_rad": 0.002,
+    }
+    rig = rig.model_copy(update={"motion": rig.motion.model_copy(update=motion)})
+    driver = Driver(robot, rig, stop)
+    start_rad = robot.held_position_rad()
+    home_rad = np.clip(rig.arm.home_rad, *usable_range(rig.limits))
+    steps = math.ceil(np.abs(home_rad - start_rad).max() / _STEP_RAD) + 1
+    line_rad = np.linspace(start_rad, home_rad, steps + 1)[1:]
+    # Smoothing rounds a path's end off, unless the path rests there.
+    targets_rad = np.vstack([line_rad, np.tile(home_rad, (_RESTING_STEPS, 1))])
+    opening_m = 0.0 if driver.course.closed else FINGER_TRAVEL_M
+    chunk = Chunk(targets_rad, np.full(len(targets_rad), opening_m))
+    seen = driver.course.bookmark(robot.now_s())
+    try:
+        driver.tick()
+        driver.steer(lambda handover: driver.course.with_chunk(chunk, seen, handover))
+        while not driver.is_finished:
+            driver.wait()
+            driver.tick()
+    except Fault as fault:
+        rest = "The arm is at rest." if driver.halt(fault) else UNCONFIRMED_REST
+        raise type(fault)(f"Homing failed. {fault} {rest}") from fault
+    except BaseException as error:
+        driver.halt(error)
+        raise

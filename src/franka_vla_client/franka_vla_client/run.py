@@ -1,0 +1,150 @@
+"""A whole run against a policy server: connect, agree on the contract, roll out, report."""
+
+import logging
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from franka_vla_client.conversation import Counterpart
+from franka_vla_client.observing import NO_CONTRACT, agreed_contract
+from franka_vla_client.policy_call import SimulatedTime
+from franka_vla_client.rollout import Mode, Rollout, Schedule, Tick
+from franka_vla_client.run_log import RunLog
+from franka_vla_client.summary import RunResult, RunSetup, RunSummary
+from franka_vla_core.errors import InputError
+from franka_vla_core.observation import recorded_image
+from franka_vla_core.output import require_unused_folder
+from franka_vla_core.policy import Announcement, Policy
+from franka_vla_core.remote_policy import RemotePolicy
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import Robot
+
+DEFAULT_DURATION_S = 60
+"""Without a number of steps, a run ends after this much of the policy's own time."""
+_REPLAY_SPARE_STEPS = 60
+_VIDEO_PERIOD_S = 1.0
+_VIDEO_WIDTH = 224
+
+_logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    server: str
+    out: Path
+    prompt: str | None = None
+    steps: int | None = None
+    mode: Mode = "continuous"
+    exec_horizon: int | None = None
+    api_key: str | None = None
+
+
+@dataclass(frozen=True)
+class Simulation:
+    """What a simulation that keeps its own clock adds to a run."""
+
+    time: SimulatedTime
+    task: str | None = None
+    seed: int | None = None
+    prompt: str = ""
+    succeeded: Callable[[], bool] | None = None
+
+
+def run_policy(
+    robot: Robot,
+    rig: Rig,
+    options: RunOptions,
+    stop: threading.Event,
+    on_tick: Callable[[Tick], None] | None = None,
+) -> RunSummary:
+    """Run the server's policy. A fault is in the summary; what prevents the run is raised."""
+    require_unused_folder(options.out)
+    with RemotePolicy(options.server, options.api_key) as policy:
+        return run_connected(robot, rig, options, policy, policy.announcement, stop, on_tick)
+
+
+def run_connected(
+    robot: Robot,
+    rig: Rig,
+    options: RunOptions,
+    policy: Policy,
+    announcement: Announcement,
+    stop: threading.Event,
+    on_tick: Callable[[Tick], None] | None = None,
+    simulation: Simulation | None = None,
+) -> RunSummary:
+    """As `run_policy`, for a policy that is already at hand."""
+    contract = agreed_contract(announcement, rig)
+    setup = RunSetup(
+        server=options.server,
+        policy_label=announcement.label,
+        prompt=_prompt(options, announcement, simulation),
+        robot="simulated" if simulation else "ros",
+        mode=options.mode,
+        exec_horizon=options.exec_horizon,
+        real_time_chunking=announcement.real_time_chunking and options.mode == "continuous",
+        task=simulation.task if simulation else None,
+        seed=simulation.seed if simulation else None,
+    )
+    simulated_time = simulation.time if simulation else None
+    counterpart = Counterpart(
+        policy, contract, setup.prompt, setup.real_time_chunking, simulated_time
+    )
+    steps = options.steps or _default_steps(announcement, rig)
+    succeeded = simulation.succeeded if simulation else None
+    schedule = Schedule(steps, options.mode, options.exec_horizon, succeeded)
+
+    log = RunLog(options.out, rig, robot.epoch_ns, setup)
+    try:
+        if announcement.contract is None:
+            _logger.warning(NO_CONTRACT)
+            log.event(robot.now_s(), "note", message=NO_CONTRACT)
+        rollout = Rollout(robot, rig, counterpart, schedule, log, stop)
+        result = rollout.run(_filming(robot, log, on_tick) if setup.task else on_tick)
+    except Exception as error:
+        fault = f"The client failed: {error!r}"
+        counts = {"steps": 0, "chunks": 0, "clamped_targets": 0}
+        log.finish(RunResult(outcome="fault", fault=fault, at_rest=False, **counts))
+        raise
+    return log.finish(result)
+
+
+def _prompt(options: RunOptions, announcement: Announcement, simulation: Simulation | None) -> str:
+    if options.prompt is not None:
+        return options.prompt
+    if simulation and simulation.prompt:
+        return simulation.prompt
+    if announcement.replay:
+        return announcement.replay.prompt
+    if simulation:
+        return ""
+    raise InputError("The policy needs to be told what to do. Give a prompt.")
+
+
+def _default_steps(announcement: Announcement, rig: Rig) -> int:
+    if announcement.replay:
+        return announcement.replay.steps + _REPLAY_SPARE_STEPS
+    return DEFAULT_DURATION_S * rig.policy.step_rate_hz
+
+
+def _filming(
+    robot: Robot, log: RunLog, on_tick: Callable[[Tick], None] | None
+) -> Callable[[Tick], None]:
+    """Add frames between requests to the video of a simulated task, where they delay nothing."""
+    next_s = _VIDEO_PERIOD_S
+
+    def film(tick: Tick) -> None:
+        nonlocal next_s
+        if tick.state.time_s >= next_s:
+            next_s = tick.state.time_s + _VIDEO_PERIOD_S
+            images = {}
+            for name, snapshot in robot.snapshots().items():
+                lens = snapshot.frame.intrinsics
+                size = (_VIDEO_WIDTH, _VIDEO_WIDTH * lens.height // lens.width)
+                images[name] = recorded_image(snapshot.frame, size)
+            log.images(tick.state.time_s, images, sent=False)
+        if on_tick:
+            on_tick(tick)
+
+    return film

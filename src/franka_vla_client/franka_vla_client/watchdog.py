@@ -1,0 +1,52 @@
+"""What must stay true of the arm while it moves, and how its rest is confirmed."""
+
+import threading
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.errors import Fault
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import ArmState
+
+REST_SPEED_RAD_S = 0.02
+REST_TIME_S = 0.1
+
+
+def require_no_stop(stop: threading.Event) -> None:
+    if stop.is_set():
+        raise Fault("Stopped on request (Ctrl-C, SIGTERM or the stop service).")
+
+
+def is_fresh(state: ArmState, now_s: float, rig: Rig) -> bool:
+    return abs(now_s - state.time_s) <= rig.guards.max_state_age_s
+
+
+def is_still(state: ArmState) -> bool:
+    return bool(np.abs(state.velocities_rad_s).max() < REST_SPEED_RAD_S)
+
+
+def require_sound(state: ArmState, reference_rad: FloatArray, now_s: float, rig: Rig) -> None:
+    """Raise if the state is stale, or the arm is not where it should be, or something pushes it."""
+    guards = rig.guards
+    if not is_fresh(state, now_s, rig):
+        raise Fault(
+            f"The joint state is stale: it is stamped {now_s - state.time_s:.2f} s ago, and "
+            f"guards.max_state_age_s is {guards.max_state_age_s}. A reflex can show as this "
+            "silence; check the arm, its driver and the network."
+        )
+    if not np.isfinite([*state.joints_rad, *state.fingers_m, state.external_force_n]).all():
+        raise Fault("The joint state holds NaN or inf. Restart the arm's driver.")
+    if state.external_force_n > guards.max_external_force_n:
+        raise Fault(
+            f"An external force of {state.external_force_n:.0f} N acts on the arm, and "
+            f"guards.max_external_force_n is {guards.max_external_force_n}. "
+            "Clear what it touches, and check the payload."
+        )
+    error_rad = np.abs(state.joints_rad - reference_rad)
+    if error_rad.max() > guards.max_tracking_error_rad:
+        raise Fault(
+            f"The tracking error of joint {error_rad.argmax() + 1} is {error_rad.max():.3f} rad, "
+            f"and guards.max_tracking_error_rad is {guards.max_tracking_error_rad}. "
+            "Check whether something blocks the arm."
+        )
