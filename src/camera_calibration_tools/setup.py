@@ -11,5 +11,6 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=["jinja2", "matplotlib", "numpy", "opencv-python-headless", "scipy"],
     extras_require={"test": ["pytest"]},
 )

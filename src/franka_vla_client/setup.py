@@ -11,5 +11,6 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=["av", "jinja2", "matplotlib", "mcap", "numpy", "rosbags"],
     extras_require={"test": ["pytest"]},
 )

@@ -11,5 +11,16 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=[
+        "msgpack",
+        "numpy",
+        "pillow",
+        "pydantic",
+        "pyyaml",
+        "rich",
+        "scipy",
+        "typer",
+        "websockets",
+    ],
     extras_require={"test": ["pytest"]},
 )
