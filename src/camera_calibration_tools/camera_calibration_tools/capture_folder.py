@@ -1,0 +1,141 @@
+"""A capture folder: `images/`, `poses.csv`, `camera.yaml` and `capture.yaml` of one camera."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import numpy as np
+import yaml
+from PIL import Image
+from pydantic import ConfigDict, Field, field_validator
+
+from camera_calibration_tools.boards import Board
+from camera_calibration_tools.camera_yaml import read_lens, write_lens
+from camera_calibration_tools.detection import GreyImage, find_corners
+from camera_calibration_tools.poses_csv import read_poses, write_poses
+from camera_calibration_tools.views import CameraViews, Mount, View
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import Intrinsics
+from franka_vla_core.command_line import progress
+from franka_vla_core.documents import Document, read_yaml, validated
+from franka_vla_core.errors import InputError
+from franka_vla_core.output import atomic_path, write_atomically
+
+DESCRIPTION, LENS, POSES, IMAGES = "capture.yaml", "camera.yaml", "poses.csv", "images"
+_IMAGE_FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP"]
+
+
+class BoardFile(Document):
+    """Any YAML file with a `board`, such as an earlier `capture.yaml`."""
+
+    model_config = ConfigDict(extra="ignore")
+    board: Board
+
+    @field_validator("board", mode="before")
+    @classmethod
+    def _type_in_any_case(cls, board: Any) -> Any:
+        if isinstance(board, Mapping) and isinstance(board.get("type"), str):
+            return {**board, "type": board["type"].strip().lower()}
+        return board
+
+
+class Description(BoardFile):
+    """`capture.yaml`."""
+
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_strip_whitespace=True)
+    version: Literal[1] = 1
+    camera: Annotated[str, Field(min_length=1, max_length=64)]
+    mount: Mount
+
+    @field_validator("mount", mode="before")
+    @classmethod
+    def _mount_as_typed(cls, mount: Any) -> Any:
+        return (
+            "_".join(mount.lower().replace("-", " ").split()) if isinstance(mount, str) else mount
+        )
+
+
+@dataclass(frozen=True)
+class Capture:
+    camera: CameraViews
+    skipped: dict[str, str]
+    """Image to the reason why it gave no view."""
+
+
+def capture_folders(root: Path) -> list[Path]:
+    """Return the folder itself, or the folders in it if it holds one for each camera."""
+    if not root.is_dir():
+        raise InputError(f"{root} is not a folder. Give the folder that holds {DESCRIPTION}.")
+
+    def is_capture(folder: Path) -> bool:
+        return (folder / DESCRIPTION).exists() or (folder / POSES).exists()
+
+    folders = [root] if is_capture(root) else sorted(filter(is_capture, root.iterdir()))
+    if not folders:
+        raise InputError(
+            f"Neither {root} nor a folder in it holds {DESCRIPTION}. "
+            f"A capture has {IMAGES}/, {POSES}, {LENS} and {DESCRIPTION}."
+        )
+    return folders
+
+
+def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Capture:
+    """Find the board in each image. `on_skip` is told of each image that is of no use."""
+    about = validated(Description, read_yaml(folder / DESCRIPTION), folder / DESCRIPTION)
+    lens, poses = read_lens(folder / LENS), read_poses(folder / POSES)
+    views, skipped = [], {}
+    with progress(f"{about.camera}: finding the board", len(poses)) as show:
+        for done, (image, base_T_flange) in enumerate(poses.items(), start=1):
+            try:
+                corners = find_corners(_read_grey(folder, image, lens), about.board)
+            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+                skipped[image] = f"it cannot be read ({getattr(error, 'strerror', 0) or error})"
+            else:
+                if corners is None:
+                    skipped[image] = "the board is not found in it"
+                else:
+                    views.append(View(image, base_T_flange, corners))
+            show(done)
+    for image, reason in skipped.items():
+        on_skip(f"{about.camera}: skipped {image}: {reason}.")
+    if poses and not views:
+        raise InputError(
+            f"{folder}: no image shows the board in {DESCRIPTION}. Check its type, dictionary, "
+            "columns and rows: a chessboard counts inner corners, and a ChArUco board squares."
+        )
+    return Capture(CameraViews(about.camera, about.mount, about.board, lens, tuple(views)), skipped)
+
+
+def _read_grey(folder: Path, image: str, lens: Intrinsics) -> GreyImage:
+    path = folder / image if "/" in image or (folder / image).exists() else folder / IMAGES / image
+    with Image.open(path, formats=_IMAGE_FORMATS) as picture:
+        if picture.size != (lens.width, lens.height):
+            raise InputError(
+                f"{path} is {picture.width}×{picture.height}, but the intrinsics in {LENS} are for "
+                f"another resolution, {lens.width}×{lens.height}. "
+                "Save the camera_info of the stream that took the images."
+            )
+        return np.asarray(picture.convert("L"))
+
+
+class CaptureWriter:
+    """Adds views to a new folder, which can be solved after any of them."""
+
+    def __init__(self, folder: Path, about: Description, lens: Intrinsics) -> None:
+        self._folder = folder
+        self._poses: dict[str, FloatArray] = {}
+        text = yaml.safe_dump(about.model_dump(mode="json"), default_flow_style=None)
+        write_lens(folder / LENS, about.camera, lens)
+        write_poses(folder / POSES, self._poses)
+        write_atomically(folder / DESCRIPTION, text)
+
+    def add(self, grey: GreyImage, base_T_flange: FloatArray) -> str:
+        """Return the name that the image was given."""
+        image = f"{IMAGES}/{len(self._poses):03}.png"
+        with atomic_path(self._folder / image) as scratch:
+            Image.fromarray(grey).save(scratch, "PNG", compress_level=1)
+        self._poses[image] = base_T_flange
+        write_poses(self._folder / POSES, self._poses)
+        return image

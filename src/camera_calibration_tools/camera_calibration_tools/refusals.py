@@ -1,0 +1,196 @@
+"""Captures that would give a confident wrong answer, and what to tell their owner."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.spatial.transform import Rotation
+
+from camera_calibration_tools.adjustment import Adjustment
+from camera_calibration_tools.boards import stated_size
+from camera_calibration_tools.closed_form import Start, closed_form_start
+from camera_calibration_tools.linearization import SCALE, lens_columns
+from camera_calibration_tools.transforms import rigid, swings_rad
+from camera_calibration_tools.views import CameraViews, locate_board
+from franka_vla_core.arrays import BoolArray, FloatArray
+from franka_vla_core.camera import PoseRange
+from franka_vla_core.errors import InputError
+
+MIN_VIEWS = 6
+MIN_SWING_RAD = np.radians(3)
+MAX_SCALE_ERROR = 0.03
+MAX_ZOOM_ERROR = 0.1
+MAX_CENTRE_ERROR = 0.1
+"""As a share of the focal length."""
+MAX_UNCERTAINTY = PoseRange(translation_m=0.1, rotation_rad=np.radians(6))
+
+_SIGMAS = 3.0
+_MIN_KEPT_SHARE = 0.6
+_MAX_MISFIT_RAD = 0.2
+_CLEARLY_BETTER = 0.4
+_MAX_START_SCALE = 1.5
+_MAX_FLANGE_NOISE_M, _MAX_FLANGE_NOISE_RAD, _MAX_CORNER_NOISE_PX = 0.015, np.radians(1.5), 30.0
+_MAX_REACH_FROM_FLANGE_M = 0.5
+_INVERTED = (
+    "the poses are inverted: they give the base in the flange's frame. "
+    "poses.csv must give the flange in the base frame."
+)
+
+
+class Refusal(InputError):
+    def __init__(self, camera: CameraViews, cause: str) -> None:
+        super().__init__(f"Camera {camera.name}: {cause}")
+
+
+def require_enough_views(camera: CameraViews, rejected: int = 0) -> None:
+    if len(camera.views) < MIN_VIEWS:
+        after = f" after {rejected} were rejected as repeated or wrong" if rejected else ""
+        raise Refusal(
+            camera,
+            f"too few views: {len(camera.views)} are usable{after}, and at least {MIN_VIEWS} are "
+            "needed. Capture about 20, each with the hand turned another way.",
+        )
+
+
+def require_centred_lens(camera: CameraViews) -> None:
+    lens = camera.lens
+    if max(abs(lens.cx / lens.width - 0.5), abs(lens.cy / lens.height - 0.5)) > 0.15:
+        raise Refusal(
+            camera,
+            f"the intrinsics are for another resolution: their centre ({lens.cx:.0f}, "
+            f"{lens.cy:.0f}) is far from the middle of {lens.width}×{lens.height} images. "
+            "Save the camera_info of the stream that took the images as camera.yaml.",
+        )
+
+
+def require_varied_turns(camera: CameraViews) -> None:
+    swings, _ = swings_rad(camera.base_T_flange)
+    if swings[0] >= MIN_SWING_RAD:
+        return
+    if swings[-1] >= MIN_SWING_RAD:
+        raise Refusal(
+            camera,
+            f"the rotation is about one axis only (others: {np.degrees(swings[0]):.1f}°), so the "
+            "camera's position along it is unknown. Add views tilted 20° or more about two axes.",
+        )
+    seen = np.array([locate_board(view.corners, camera.lens) for view in camera.views])
+    if np.linalg.norm(seen[:, :3, 2].std(axis=0)) > 3 * MIN_SWING_RAD:
+        raise Refusal(
+            camera,
+            "the board turns in the images, but the poses have almost no rotation. Check that "
+            "radians were not taken for degrees when the quaternions were made.",
+        )
+    raise Refusal(
+        camera,
+        f"the hand only translates, with almost no rotation ({np.degrees(swings[-1]):.1f}°), so "
+        "the camera's position is unknown. Add views tilted 20° or more about two axes.",
+    )
+
+
+def require_rough_agreement(start: Start) -> None:
+    """Try the usual mistakes in writing poses; refuse if undoing one explains the pictures."""
+    camera = start.camera
+    good_rad = min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD)
+    inverted = _start_with_poses(camera, np.linalg.inv)
+    if inverted.misfit_rad < good_rad:
+        # The other mount is the same equation as inverted poses. Only lengths tell them apart.
+        raise Refusal(camera, _wrong_mount(camera) if _is_far_from_flange(inverted) else _INVERTED)
+    if _start_with_poses(camera, _scalar_first).misfit_rad < good_rad:
+        raise Refusal(camera, "the quaternions are in w, x, y, z order. Name the columns qw first.")
+    if _start_with_poses(camera, _rotations_inverted).misfit_rad < good_rad:
+        raise Refusal(camera, "the rotations in poses.csv are inverted. Negate each qw.")
+    if start.misfit_rad > _MAX_MISFIT_RAD:
+        raise _disagreement(camera)
+    if not 1 / _MAX_START_SCALE < start.placement.board_scale < _MAX_START_SCALE:
+        raise wrong_size(camera, start.placement.board_scale)
+    if _is_far_from_flange(start) and _reaches_m(start)[0] > _MAX_REACH_FROM_FLANGE_M:
+        raise Refusal(camera, f"{_wrong_mount(camera)} Also, {_INVERTED}")
+
+
+def require_close_agreement(camera: CameraViews, kept: BoolArray, fit: Adjustment) -> None:
+    """`fit` had the lens and the board's size free."""
+    noise, placement = fit.noise, fit.placements[0]
+    if (
+        kept.mean() < _MIN_KEPT_SHARE
+        or noise.flange_m > _MAX_FLANGE_NOISE_M
+        or noise.flange_rad > _MAX_FLANGE_NOISE_RAD
+        or noise.corner_px > _MAX_CORNER_NOISE_PX
+    ):
+        raise _disagreement(camera)
+    sigmas = np.sqrt(np.diag(fit.covariance))
+    terms = lens_columns(0)
+    limits = np.maximum(_SIGMAS * sigmas[terms][:4], [MAX_ZOOM_ERROR] * 2 + [MAX_CENTRE_ERROR] * 2)
+    if np.any(np.abs(fit.change[terms][:4]) > limits):
+        found, stated = placement.lens, camera.lens
+        raise Refusal(
+            camera,
+            "the intrinsics are for another resolution or camera: the views show a focal length "
+            f"of {found.fx:.0f} px and a centre at ({found.cx:.0f}, {found.cy:.0f}), not "
+            f"{stated.fx:.0f} and ({stated.cx:.0f}, {stated.cy:.0f}). Save the camera_info of the "
+            "stream that took the images as camera.yaml.",
+        )
+    if abs(np.log(placement.board_scale)) > MAX_SCALE_ERROR + 2 * sigmas[SCALE]:
+        raise wrong_size(camera, placement.board_scale)
+
+
+def require_useful(camera: CameraViews, uncertainty: PoseRange) -> None:
+    if (
+        uncertainty.translation_m > MAX_UNCERTAINTY.translation_m
+        or uncertainty.rotation_rad > MAX_UNCERTAINTY.rotation_rad
+    ):
+        raise Refusal(
+            camera,
+            f"the views place it only within {uncertainty.translation_m * 1000:.0f} mm and "
+            f"{np.degrees(uncertainty.rotation_rad):.1f}°. Add views that are nearer, more tilted "
+            "and spread over the image, and check camera.yaml.",
+        )
+
+
+def wrong_size(camera: CameraViews, scale: float) -> Refusal:
+    key, stated_m = stated_size(camera.board)
+    return Refusal(
+        camera,
+        f"wrong board size: by the robot's motion {key} is {stated_m * scale:.3g}, not "
+        f"{stated_m:g}. Measure the print and correct capture.yaml. If it is right, the positions "
+        "in poses.csv are not in metres.",
+    )
+
+
+def _disagreement(camera: CameraViews) -> Refusal:
+    return Refusal(
+        camera,
+        "the poses and the images do not describe one motion. Check that each row belongs to its "
+        "image, that degrees were not taken for radians, that neither the camera nor the board "
+        "slipped, and that camera.yaml is for this resolution.",
+    )
+
+
+def _wrong_mount(camera: CameraViews) -> str:
+    other = "eye_to_hand" if camera.mount == "eye_in_hand" else "eye_in_hand"
+    return f"wrong mount: the views fit {other}, not {camera.mount}. Correct it in capture.yaml."
+
+
+def _reaches_m(start: Start) -> tuple[float, float]:
+    """Return the lengths of the offsets from the flange and from the base."""
+    camera_m = float(np.linalg.norm(start.placement.parent_T_camera[:3, 3]))
+    board_m = float(np.linalg.norm(start.placement.holder_T_board[:3, 3]))
+    return (camera_m, board_m) if start.camera.mount == "eye_in_hand" else (board_m, camera_m)
+
+
+def _is_far_from_flange(start: Start) -> bool:
+    from_flange_m, from_base_m = _reaches_m(start)
+    return from_flange_m > from_base_m
+
+
+def _start_with_poses(camera: CameraViews, change: Callable[[FloatArray], FloatArray]) -> Start:
+    views = tuple(replace(view, base_T_flange=change(view.base_T_flange)) for view in camera.views)
+    return closed_form_start(replace(camera, views=views))
+
+
+def _scalar_first(pose: FloatArray) -> FloatArray:
+    quaternion = np.roll(Rotation.from_matrix(pose[:3, :3]).as_quat(), -1)
+    return rigid(Rotation.from_quat(quaternion).as_matrix(), pose[:3, 3])
+
+
+def _rotations_inverted(pose: FloatArray) -> FloatArray:
+    return rigid(pose[:3, :3].T, pose[:3, 3])

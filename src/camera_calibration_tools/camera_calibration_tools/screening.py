@@ -1,0 +1,105 @@
+"""Choosing the views to believe."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from scipy.special import fdtri
+
+from camera_calibration_tools import refusals
+from camera_calibration_tools.adjustment import Adjustment, Model, adjust, surprises
+from camera_calibration_tools.closed_form import Start, closed_form_start
+from camera_calibration_tools.transforms import moved
+from camera_calibration_tools.views import CameraViews, View, locate_board, project, rms_px
+from franka_vla_core.arrays import BoolArray, FloatArray
+from franka_vla_core.pose import pose_distance
+
+EVERYTHING_FREE = Model(lens=True, board_scale=True)
+
+_FALSE_ALARM_RATE = 1e-5
+_SUSPECT_SHARE = 0.25
+_SAME_POSE_M, _SAME_POSE_RAD, _SAME_PICTURE_PX = 0.001, 0.002, 2.0
+_MISREAD_PX, _MISREAD_FACTOR = 1.5, 5.0
+
+
+@dataclass(frozen=True)
+class Screened:
+    camera: CameraViews
+    """The views kept, with the board read the same way up in each."""
+    rejected: dict[str, str]
+    """Image to reason."""
+    free_fit: Adjustment
+    """With the lens and the board's size free, so that a fault in them is not blamed on a view."""
+
+
+def screen(camera: CameraViews) -> Screened:
+    """Return the views that agree, or refuse the capture."""
+    refusals.require_enough_views(camera)
+    refusals.require_centred_lens(camera)
+    rejected = _misread_views(camera) | _repeated_views(camera)
+    camera = replace(camera, views=tuple(v for v in camera.views if v.image not in rejected))
+    refusals.require_enough_views(camera, len(rejected))
+    refusals.require_varied_turns(camera)
+    start = closed_form_start(camera)
+    refusals.require_rough_agreement(start)
+
+    camera = start.camera
+    kept, fit = _agreeing_views(start)
+    for view in camera.only(np.flatnonzero(~kept)).views:
+        off_px = rms_px(fit.placements[0].residuals_px(view, camera.board))
+        rejected[view.image] = f"its pose puts the board {off_px:.3g} px from where it is seen"
+    refusals.require_close_agreement(camera, kept, fit)
+    camera = camera.only(np.flatnonzero(kept))
+    refusals.require_enough_views(camera, len(rejected))
+    refusals.require_varied_turns(camera)
+    return Screened(camera, rejected, fit)
+
+
+def _agreeing_views(start: Start) -> tuple[BoolArray, Adjustment]:
+    """Set the least likely views aside, so that they cannot hide each other, then readmit."""
+    camera = start.camera
+
+    def fit_to(kept: BoolArray) -> tuple[Adjustment, FloatArray]:
+        fit = adjust([camera.only(np.flatnonzero(kept))], [start.placement], EVERYTHING_FREE)
+        return fit, surprises(camera, fit, kept)
+
+    _, surprise = fit_to(start.agrees)
+    core_size = max(round(len(surprise) * (1 - _SUSPECT_SHARE)), refusals.MIN_VIEWS - 1)
+    kept = start.agrees & (surprise <= np.sort(surprise)[core_size - 1])
+    while True:
+        fit, surprise = fit_to(kept)
+        likely = surprise < 6 * fdtri(6, fit.degrees_of_freedom, 1 - _FALSE_ALARM_RATE)
+        if not np.any(likely & ~kept):
+            return kept, fit
+        kept |= likely
+
+
+def _misread_views(camera: CameraViews) -> dict[str, str]:
+    errors_px = {}
+    for view in camera.views:
+        points = moved(locate_board(view.corners, camera.lens), view.corners.points_m)
+        errors_px[view.image] = rms_px(view.corners.pixels - project(points, camera.lens)[0])
+    limit_px = max(_MISREAD_PX, _MISREAD_FACTOR * float(np.median(list(errors_px.values()))))
+    return {
+        image: f"its corners are {error:.3g} px from any flat board; it is blurred or misread"
+        for image, error in errors_px.items()
+        if error > limit_px
+    }
+
+
+def _repeated_views(camera: CameraViews) -> dict[str, str]:
+    """A repeat adds no knowledge, but would be counted as if it did."""
+    repeats = {}
+    positions = camera.base_T_flange[:, :3, 3]
+    for index, view in enumerate(camera.views):
+        near = np.linalg.norm(positions[:index] - positions[index], axis=1) < _SAME_POSE_M
+        for earlier in camera.only(np.flatnonzero(near)).views:
+            if _is_repeat(view, earlier):
+                repeats[view.image] = f"it repeats {earlier.image}"
+                break
+    return repeats
+
+
+def _is_repeat(view: View, earlier: View) -> bool:
+    shift_px = view.corners.pixels.mean(axis=0) - earlier.corners.pixels.mean(axis=0)
+    turn_rad = pose_distance(view.base_T_flange, earlier.base_T_flange)[1]
+    return turn_rad < _SAME_POSE_RAD and float(np.linalg.norm(shift_px)) < _SAME_PICTURE_PX

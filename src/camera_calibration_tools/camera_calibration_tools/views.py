@@ -1,0 +1,105 @@
+"""What one camera saw, and the chain of frames that explains it.
+
+The camera is fixed to its *parent* and the board to its *holder*. One is the base and the other
+the flange, so for either mount
+
+    camera_T_board = inverse(parent_T_camera) · parent_T_holder · holder_T_board
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Literal, Self
+
+import cv2
+import numpy as np
+
+from camera_calibration_tools.boards import Board, lookalike_turns
+from camera_calibration_tools.detection import Corners
+from camera_calibration_tools.transforms import from_twist, moved, turns_about_z
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import Intrinsics
+
+Mount = Literal["eye_in_hand", "eye_to_hand"]
+
+
+@dataclass(frozen=True)
+class View:
+    image: str
+    base_T_flange: FloatArray
+    corners: Corners
+
+    def turned(self, old_T_new: FloatArray) -> Self:
+        """Return this view with the board's frame turned about its centre."""
+        points_m = moved(old_T_new.T, self.corners.points_m)
+        return replace(self, corners=Corners(points_m, self.corners.pixels))
+
+
+@dataclass(frozen=True)
+class CameraViews:
+    name: str
+    mount: Mount
+    board: Board
+    lens: Intrinsics
+    views: tuple[View, ...]
+
+    @property
+    def base_T_flange(self) -> FloatArray:
+        return np.array([view.base_T_flange for view in self.views])
+
+    def only(self, indices: Iterable[int]) -> Self:
+        return replace(self, views=tuple(self.views[index] for index in indices))
+
+
+@dataclass(frozen=True)
+class Placement:
+    """Everything that it takes to predict a picture from a pose of the flange."""
+
+    mount: Mount
+    parent_T_camera: FloatArray
+    holder_T_board: FloatArray
+    lens: Intrinsics
+    board_scale: float = 1.0
+
+    def camera_T_board(self, base_T_flange: FloatArray) -> FloatArray:
+        chain = parent_T_holder(self.mount, base_T_flange) @ self.holder_T_board
+        return np.asarray(np.linalg.inv(self.parent_T_camera) @ chain)
+
+    def residuals_px(self, view: View, board: Board) -> FloatArray:
+        """Return seen minus predicted pixels, with the board read the way that fits best."""
+        points = view.corners.points_m * self.board_scale
+        poses = self.camera_T_board(view.base_T_flange) @ turns_about_z(lookalike_turns(board))
+        options = [view.corners.pixels - project(moved(at, points), self.lens)[0] for at in poses]
+        return min(options, key=rms_px)
+
+
+def parent_of(mount: Mount) -> Literal["base", "flange"]:
+    return "flange" if mount == "eye_in_hand" else "base"
+
+
+def parent_T_holder(mount: Mount, base_T_flange: FloatArray) -> FloatArray:
+    return np.asarray(np.linalg.inv(base_T_flange)) if mount == "eye_in_hand" else base_T_flange
+
+
+def project(points_m: FloatArray, lens: Intrinsics) -> tuple[FloatArray, FloatArray]:
+    """Return the pixels of points in the optical frame, and their (2n, 15) derivatives.
+
+    The columns are a twist of the points (6), fx, fy, cx, cy and the distortion (5).
+    """
+    still = np.zeros(3)
+    pixels, slopes = cv2.projectPoints(
+        points_m, still, still, lens.matrix, np.array(lens.distortion)
+    )
+    return np.asarray(pixels, float).reshape(-1, 2), np.asarray(slopes, float)
+
+
+def locate_board(corners: Corners, lens: Intrinsics) -> FloatArray:
+    """Return camera_T_board from one picture alone."""
+    seen = (corners.points_m, corners.pixels, lens.matrix, np.array(lens.distortion))
+    _, turn, shift = cv2.solvePnP(*seen, flags=cv2.SOLVEPNP_SQPNP)
+    turn, shift = cv2.solvePnPRefineLM(*seen, turn, shift)
+    return from_twist(np.concatenate([turn, shift], dtype=float).ravel())
+
+
+def rms_px(residuals_px: FloatArray) -> float:
+    """Return the root mean square length of (n, 2) residuals."""
+    return float(np.sqrt(np.mean(np.sum(residuals_px**2, axis=-1))))
