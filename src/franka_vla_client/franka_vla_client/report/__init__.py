@@ -1,0 +1,1 @@
+"""The report: one offline page that shows what a run did."""

@@ -1,0 +1,136 @@
+"""Filling the report's template from a run's log."""
+
+import base64
+from pathlib import Path
+from typing import NamedTuple
+
+import jinja2
+import numpy as np
+
+from franka_vla_client.log_reader import Recording, Series
+from franka_vla_client.played_limits import QUANTITIES
+from franka_vla_client.report.chart import CANVAS, Axis, Chart, Line, draw
+from franka_vla_client.report.video import make_video
+from franka_vla_client.run_figures import idle_windows, latencies, tracking_errors
+from franka_vla_client.summary import RunSummary
+from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
+
+MAX_EVENTS_SHOWN = 60
+
+
+class Remark(NamedTuple):
+    time_s: float
+    kind: str
+    text: str
+
+
+def render_page(recording: Recording, summary: RunSummary) -> str:
+    """Return a page that loads nothing, on which all text from users and servers is escaped."""
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).parent),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    span_s = max(summary.duration_s, 0.1)
+    time = Axis(recording.start_s, recording.start_s + span_s)
+    video = make_video(recording)
+    remarks = _remarks(recording)
+    errors_rad = tracking_errors(recording)[1]
+    return templates.get_template("page.html.jinja").render(
+        summary=summary,
+        canvas=CANVAS,
+        span_s=span_s,
+        time_ticks=Axis(0, span_s).ticks(10),
+        motion_charts=[*_joint_charts(recording, time), _gripper_chart(recording, time)],
+        health_charts=_health_charts(recording, time),
+        idle_paths=_idle_paths(recording, time),
+        fault_percents=[time.percent(event.time_s) for event in recording.events_of("fault")[:1]],
+        joint_shares=dict(zip(QUANTITIES, recording.played.peaks.tolist(), strict=True)),
+        joint_errors_rad=errors_rad.max(axis=0).tolist() if errors_rad.size else [],
+        remarks=remarks[-MAX_EVENTS_SHOWN:],
+        remarks_left_out=max(len(remarks) - MAX_EVENTS_SHOWN, 0),
+        video=video,
+        video_base64=video and base64.b64encode(video.webm).decode(),
+    )
+
+
+def _line(style: str, series: Series, column: int) -> Line:
+    return Line(style, series.times_s, series.values[:, column])
+
+
+def _joint_charts(recording: Recording, time: Axis) -> list[Chart]:
+    layers = {
+        "command": recording.command,
+        "reference": recording.reference,
+        "state": recording.state,
+    }
+    return [
+        draw(
+            f"Joint {joint + 1}",
+            "rad",
+            time,
+            [_line(style, series, joint) for style, series in layers.items()],
+            least_span=0.05,
+        )
+        for joint in range(JOINT_COUNT)
+    ]
+
+
+def _gripper_chart(recording: Recording, time: Axis) -> Chart:
+    lines = [
+        Line(style, series.times_s, series.values[:, JOINT_COUNT:].mean(axis=1) * 1e3)
+        for style, series in (("command", recording.command), ("state", recording.state))
+    ]
+    return draw(
+        "Gripper, one finger's opening",
+        "mm",
+        time,
+        lines,
+        least_span=FINGER_TRAVEL_M * 1e3,
+        threshold=recording.header.gripper_threshold_m * 1e3,
+    )
+
+
+def _health_charts(recording: Recording, time: Axis) -> list[Chart]:
+    error_times_s, errors_rad = tracking_errors(recording)
+    error = Line("plain", error_times_s, errors_rad.max(axis=1) * 1e3)
+    force = _line("plain", recording.force_n, 0)
+    # A first reply of a minute would flatten all the others.
+    reply_times_s, latencies_s = (each[1:] for each in latencies(recording))
+    latency = Line("dots", reply_times_s, latencies_s * 1e3)
+    return [
+        draw("Tracking error, worst joint", "mrad", time, [error], least_span=1, from_zero=True),
+        draw(
+            "Policy latency, after the first", "ms", time, [latency], least_span=10, from_zero=True
+        ),
+        draw("External force", "N", time, [force], least_span=5, from_zero=True),
+    ]
+
+
+def _idle_paths(recording: Recording, time: Axis) -> dict[str, str]:
+    """Return one path of upright bands for each reason to stand still."""
+    bands: dict[str, set[tuple[int, int]]] = {}
+    for start_s, end_s, reason in idle_windows(recording):
+        left, right = np.rint(time.share(np.array([start_s, end_s])) * CANVAS).astype(int)
+        bands.setdefault(reason, set()).add((left, max(right - left, 1)))
+    return {
+        reason: "".join(f"M{left} 0h{width}v{CANVAS}h-{width}z" for left, width in sorted(spans))
+        for reason, spans in bands.items()
+    }
+
+
+def _remarks(recording: Recording) -> list[Remark]:
+    """Return the events that are worth a line of their own, timed from the run's start."""
+    found = [
+        Remark(time_s, "fault", "The controller rejected a goal.")
+        for time_s in recording.rejected_goal_times_s
+    ]
+    for event in recording.events:
+        if event.kind == "grip":
+            text = "The gripper closes." if event.fields["close"] else "The gripper opens."
+            found.append(Remark(event.time_s, event.kind, text))
+        elif "message" in event.fields:
+            found.append(Remark(event.time_s, event.kind, str(event.fields["message"])))
+    return sorted(each._replace(time_s=each.time_s - recording.start_s) for each in found)

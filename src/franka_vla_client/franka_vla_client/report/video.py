@@ -1,0 +1,60 @@
+"""A small video of the cameras side by side, in a format that every browser plays."""
+
+import io
+import math
+from bisect import bisect_right
+from dataclasses import dataclass
+
+import av
+from PIL import Image, ImageOps
+
+from franka_vla_client.log_reader import Recording
+from franka_vla_core.camera import CAMERA_NAMES, CameraName
+
+FRAME_RATE_HZ = 4
+MAX_FRAMES = 240
+TILE_HEIGHT = 192
+_VP9_OPTIONS = {"deadline": "realtime", "cpu-used": "8", "crf": "36", "b": "300k", "g": "40"}
+
+
+@dataclass(frozen=True)
+class Video:
+    webm: bytes
+    cameras: list[CameraName]
+    speed: int
+    """Seconds of the run in a second of video."""
+
+
+def make_video(recording: Recording) -> Video | None:
+    """Show each camera's newest image at a steady rate, sped up where the run is long."""
+    cameras = [name for name in CAMERA_NAMES if name in recording.films]
+    if not cameras:
+        return None
+    real_time_frames = int((recording.end_s - recording.start_s) * FRAME_RATE_HZ) + 1
+    speed = math.ceil(real_time_frames / MAX_FRAMES)
+    widths = [2 * round(TILE_HEIGHT * recording.header.camera_aspects[n] / 2) for n in cameras]
+    canvas = Image.new("RGB", (sum(widths), TILE_HEIGHT))
+    shown: dict[CameraName, int] = {}
+    webm = io.BytesIO()
+    with av.open(webm, "w", format="webm") as container:
+        stream = container.add_stream("libvpx-vp9", FRAME_RATE_HZ, _VP9_OPTIONS)
+        assert isinstance(stream, av.VideoStream)
+        stream.width, stream.height = canvas.size
+        stream.thread_count = 1
+        for number in range(real_time_frames // speed + 1):
+            time_s = recording.start_s + number * speed / FRAME_RATE_HZ
+            for place, name in enumerate(cameras):
+                images = recording.films[name].images
+                newest = max(bisect_right(images, time_s, key=lambda image: image[0]) - 1, 0)
+                if shown.get(name) != newest:
+                    shown[name] = newest
+                    canvas.paste(_tile(images[newest][1], widths[place]), (sum(widths[:place]), 0))
+            container.mux(stream.encode(av.VideoFrame.from_image(canvas)))  # type: ignore[no-untyped-call]
+        container.mux(stream.encode())
+    return Video(webm.getvalue(), cameras, speed)
+
+
+def _tile(jpeg: bytes, width: int) -> Image.Image:
+    """Crop to the camera's shape, which takes a request's padding off."""
+    image = Image.open(io.BytesIO(jpeg), formats=["JPEG"])
+    return ImageOps.fit(image, (width, TILE_HEIGHT), Image.Resampling.BILINEAR)

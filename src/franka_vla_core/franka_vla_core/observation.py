@@ -1,0 +1,107 @@
+"""From camera frames and joints to a policy's request, alike for training and for inference."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from franka_vla_core.arrays import FloatArray, RgbImage
+from franka_vla_core.camera import CameraFrame, CameraName, Intrinsics
+from franka_vla_core.contract import Contract
+from franka_vla_core.errors import InputError
+
+
+def pack_observation(
+    contract: Contract,
+    joints_rad: FloatArray,
+    fingers_m: FloatArray,
+    frames: Mapping[CameraName, CameraFrame],
+    prompt: str,
+) -> dict[str, Any]:
+    """Return the request for joints (7,), fingers (2,) and a frame of each of the policy's cameras.
+
+    A live frame passes through the recorded size first, so that it is filtered as the data was.
+    """
+    interface = contract.policy
+    request: dict[str, Any] = {interface.state_key: interface.encode_state(joints_rad, fingers_m)}
+    if interface.gripper_state_key:
+        gripper = interface.gripper.from_opening_m(fingers_m.mean(keepdims=True))
+        request[interface.gripper_state_key] = gripper.astype(np.float32)
+    images = {key: _policy_image(contract, name, frames) for name, key in interface.cameras.items()}
+    request |= {interface.images_key: images} if interface.images_key else images
+    request[interface.prompt_key] = prompt
+    return request
+
+
+def recorded_image(frame: CameraFrame, size: tuple[int, int]) -> RgbImage:
+    """Return the frame as the lens `frame.intrinsics.pinhole(size)` sees it: (width, height)."""
+    lens, image = frame.intrinsics, frame.rgb
+    _require_rgb(image)
+    if image.shape[:2] != (lens.height, lens.width):
+        raise InputError(
+            f"The image is {image.shape[1]}×{image.shape[0]} and its intrinsics are for "
+            f"{lens.width}×{lens.height}. Set the camera to that size, or correct the intrinsics."
+        )
+    if any(lens.distortion):
+        image = np.asarray(cv2.remap(image, *_undistortion(lens), cv2.INTER_LINEAR), np.uint8)
+    if size != (lens.width, lens.height):
+        image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
+    return image
+
+
+def resize_with_pad(image: RgbImage, height: int, width: int) -> RgbImage:
+    """Fit an image into height × width, centred on black, exactly as openpi does."""
+    _require_rgb(image)
+    if image.shape[:2] == (height, width):
+        return image
+    # openpi truncates these quotients, so the order of the operations matters.
+    shrink = max(image.shape[1] / width, image.shape[0] / height)
+    rows, columns = int(image.shape[0] / shrink), int(image.shape[1] / shrink)
+    top, left = (height - rows) // 2, (width - columns) // 2
+    padded = np.zeros((height, width, 3), np.uint8)
+    fitted = Image.fromarray(image).resize((columns, rows), Image.Resampling.BILINEAR)
+    padded[top : top + rows, left : left + columns] = fitted
+    return padded
+
+
+def _policy_image(
+    contract: Contract, name: CameraName, frames: Mapping[CameraName, CameraFrame]
+) -> NDArray[np.uint8]:
+    interface = contract.policy
+    if name not in frames or name not in contract.cameras:
+        lacking = "the contract does not describe it" if name in frames else "it gave no image"
+        raise InputError(
+            f"The policy sees camera {name}, but {lacking}. Check policy.camera_keys in the rig."
+        )
+    recorded = contract.cameras[name].intrinsics
+    try:
+        image = recorded_image(frames[name], (recorded.width, recorded.height))
+    except InputError as error:
+        raise InputError(f"Camera {name}: {error}") from error
+    image = resize_with_pad(image, interface.image_height, interface.image_width)
+    return np.array(
+        image.transpose(2, 0, 1) if interface.image_layout == "chw" else image, order="C"
+    )
+
+
+def _require_rgb(image: NDArray[Any]) -> None:
+    if image.dtype == np.uint8 and image.ndim == 3 and image.shape[2] == 3:
+        return
+    channels_first = image.ndim == 3 and image.shape[0] == 3
+    raise InputError(
+        f"The image is {image.dtype} with shape {image.shape}"
+        f"{', which is channels first (CHW)' if channels_first else ''}. "
+        "Give uint8 RGB with shape (height, width, 3)."
+    )
+
+
+@lru_cache(maxsize=8)
+def _undistortion(lens: Intrinsics) -> tuple[NDArray[Any], NDArray[Any]]:
+    size = (lens.width, lens.height)
+    return cv2.initUndistortRectifyMap(
+        lens.matrix, np.array(lens.distortion), np.eye(3), lens.matrix, size, cv2.CV_16SC2
+    )

@@ -1,0 +1,77 @@
+"""The `serve` command."""
+
+import shlex
+import signal
+import socket
+import threading
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from franka_vla_core.command_line import RigOption, new_app, run_app
+
+if TYPE_CHECKING:
+    from franka_vla_policy.server import PolicyServer
+
+API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
+
+
+def serve(
+    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A LeRobot dataset's folder.")],
+    port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
+    episode: Annotated[int, typer.Option(min=0, help="The episode to replay.")] = 0,
+    host: Annotated[
+        str, typer.Option(help="The address to listen on. 0.0.0.0 admits other computers.")
+    ] = "127.0.0.1",
+    api_key: Annotated[
+        str | None,
+        typer.Option(envvar=API_KEY_VARIABLE, help="Admit only clients that send this key."),
+    ] = None,
+    rig: RigOption = None,
+) -> None:
+    """Replay a dataset's episode over openpi's protocol, in place of a learned policy."""
+    from franka_vla_core.rig import load_rig
+    from franka_vla_core.server_address import is_loopback
+    from franka_vla_policy.replay import replay_server
+
+    server = replay_server(dataset, episode, port, host=host, api_key=api_key, rig=load_rig(rig))
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, signal.default_int_handler)
+    with suppress(KeyboardInterrupt), server:
+        lines = _introduction(server, rig)
+        if api_key is not None:
+            lines.append(f"Clients need the API key, in {API_KEY_VARIABLE}.")
+        elif not is_loopback(host):
+            lines.append(
+                f"Anybody on the network can connect; set {API_KEY_VARIABLE} to stop that."
+            )
+        print(*lines, "Press Ctrl-C to stop.", sep="\n", flush=True)
+        threading.Event().wait()
+    print("Stopped.")
+
+
+def _introduction(server: "PolicyServer", rig: Path | None) -> list[str]:
+    announcement = server.announcement
+    lines = [f"Serving {announcement.label}, at {server.url}"]
+    everywhere = server.host in ("0.0.0.0", "::")
+    url = f"ws://{socket.gethostname()}:{server.port}" if everywhere else server.url
+    command = ["franka-vla", "run", "--server", url, "--sim", "--out", "runs/replay"]
+    if replay := announcement.replay:
+        lines.append(f"Prompt: {replay.prompt!r} ({replay.steps} steps)")
+        if replay.scene and replay.scene.get("task"):
+            task, seed = replay.scene["task"], replay.scene.get("seed")
+            lines.append(f"Scene: task {task}, seed {seed}")
+            command += ["--task", str(task), "--seed", str(seed)]
+    if announcement.contract is None:
+        lines.append("The dataset carries no contract, so the rig's keys and units apply.")
+    if rig is not None:
+        command += ["--rig", str(rig)]
+    return [*lines, "Run it on the simulated arm with:", f"  {shlex.join(command)}"]
+
+
+def main() -> None:
+    app = new_app()
+    app.command()(serve)
+    run_app(app)

@@ -1,0 +1,114 @@
+"""A stand-in for a learned policy that plays one recorded episode back."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.errors import InputError
+from franka_vla_core.limits import JOINT_COUNT
+from franka_vla_core.policy import Announcement, Replay
+from franka_vla_core.policy_interface import ACTION_SIZE, PolicyInterface
+from franka_vla_core.rig import Rig, load_rig
+from franka_vla_data.reader import Dataset
+from franka_vla_policy.episode_cursor import EpisodeCursor
+from franka_vla_policy.request import read_state
+from franka_vla_policy.server import PolicyServer
+
+CHUNK_STEPS = 50
+
+
+class ReplayPolicy:
+    """Answers with the recorded actions from the frame that the arm has reached.
+
+    Action i is the target that the arm moved to from state i. It looks at no image and no prompt.
+    """
+
+    def __init__(
+        self,
+        states: NDArray[np.floating[Any]],
+        actions: NDArray[np.floating[Any]],
+        interface: PolicyInterface,
+    ) -> None:
+        _check_episode(states, actions, interface)
+        self._actions = actions.astype(np.float32)
+        self._interface = interface
+        recorded = states.astype(np.float64)
+        commanded_m = interface.gripper.to_opening_m(actions[:, JOINT_COUNT].astype(np.float64))
+        self._cursor = EpisodeCursor(
+            recorded[:, :JOINT_COUNT],
+            self._opening_m(recorded),
+            closed=commanded_m < interface.gripper.threshold_m,
+            reach=CHUNK_STEPS,
+        )
+
+    def infer(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        """Return a chunk, padded with the last action, and the frame that it starts at."""
+        state = read_state(self._interface, request)
+        frame = self._cursor.advance(state[:JOINT_COUNT], float(self._opening_m(state)))
+        chunk = self._actions.take(np.arange(frame, frame + CHUNK_STEPS), axis=0, mode="clip")
+        return {self._interface.actions_key: chunk, "replay_frame": frame}
+
+    def _opening_m(self, states: FloatArray) -> FloatArray:
+        if self._interface.state_layout == "joints_fingers":
+            return np.asarray(states[..., JOINT_COUNT:].mean(axis=-1))
+        if self._interface.state_layout == "joints_gripper":
+            return self._interface.gripper.to_opening_m(states[..., JOINT_COUNT])
+        return np.zeros(states.shape[:-1])
+
+
+def replay_server(
+    dataset: Path,
+    episode: int = 0,
+    port: int = 0,
+    *,
+    host: str = "127.0.0.1",
+    api_key: str | None = None,
+    rig: Rig | None = None,
+) -> PolicyServer:
+    """Return a server, yet to be entered. The rig stands in for a contract the dataset lacks."""
+    data = Dataset(dataset)
+    if not 0 <= episode < data.episode_count:
+        raise InputError(
+            f"{dataset} has no episode {episode}: it holds {data.episode_count}, numbered from 0. "
+            "Choose another --episode."
+        )
+    recorded = data.episode(episode)
+    interface = (data.contract or rig or load_rig()).policy
+    _check_episode(recorded.states, recorded.actions, interface)
+    announcement = Announcement(
+        label=f"a replay of episode {episode} of {dataset.resolve().name}, not a learned policy",
+        contract=data.contract,
+        replay=Replay(
+            episode=episode,
+            steps=len(recorded.actions),
+            prompt=recorded.prompt,
+            scene=recorded.scene,
+        ),
+    )
+    return PolicyServer(
+        lambda: ReplayPolicy(recorded.states, recorded.actions, interface),
+        announcement,
+        host,
+        port,
+        api_key,
+    )
+
+
+def _check_episode(states: NDArray[Any], actions: NDArray[Any], interface: PolicyInterface) -> None:
+    steps, state_size = len(actions), len(interface.state_labels)
+    if not steps or states.shape != (steps, state_size) or actions.shape[1:] != (ACTION_SIZE,):
+        raise InputError(
+            f"The episode has states of shape {states.shape} and actions of shape {actions.shape}, "
+            f"and a replay needs (steps, {state_size}) and (steps, {ACTION_SIZE}). Serve a "
+            "Franka's dataset, with a --rig whose policy.state_layout describes it."
+        )
+    if not (np.isfinite(states).all() and np.isfinite(actions).all()):
+        raise InputError("The episode holds NaN or infinity. Choose another --episode.")
+    if interface.action_mode != "absolute":
+        raise InputError(
+            "A replay serves absolute joint targets. Set policy.action_mode to absolute in the rig."
+        )

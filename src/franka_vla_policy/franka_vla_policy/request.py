@@ -1,0 +1,73 @@
+"""Checking a request against the interface that the policy was trained with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.errors import InputError
+from franka_vla_core.policy_interface import PolicyInterface
+
+
+def check_request(interface: PolicyInterface, request: Mapping[str, Any]) -> None:
+    """Name the first input that is missing or misshapen. Images may have any size."""
+    read_state(interface, request)
+    if interface.gripper_state_key:
+        _vector(request, interface.gripper_state_key, ("gripper",))
+    images = _entry(request, interface.images_key) if interface.images_key else request
+    if not isinstance(images, Mapping):
+        raise InputError(f"'{interface.images_key}' must map each camera's key to its image.")
+    for key in interface.cameras.values():
+        _check_image(key, _entry(images, key), interface.image_layout)
+    if not isinstance(request.get(interface.prompt_key, ""), str):
+        raise InputError(f"'{interface.prompt_key}' must be text.")
+
+
+def read_state(interface: PolicyInterface, request: Mapping[str, Any]) -> FloatArray:
+    """Return the request's state, in the interface's layout."""
+    return _vector(request, interface.state_key, interface.state_labels)
+
+
+def _entry(entries: Mapping[str, Any], key: str) -> Any:
+    if key not in entries:
+        raise InputError(
+            f"The request lacks '{key}' and has {list(entries)!s:.200}. "
+            "Use the keys of the contract in the server's metadata."
+        )
+    return entries[key]
+
+
+def _vector(request: Mapping[str, Any], key: str, labels: tuple[str, ...]) -> FloatArray:
+    value = _entry(request, key)
+    if isinstance(value, list) and all(isinstance(each, int | float) for each in value):
+        value = np.array(value, np.float64)
+    numeric = isinstance(value, np.ndarray) and value.dtype.kind in "iuf"
+    if not numeric or value.shape != (len(labels),):
+        raise InputError(
+            f"'{key}' is {_described(value)}. Send {len(labels)} numbers: {', '.join(labels)}."
+        )
+    if not np.isfinite(value).all():
+        raise InputError(f"'{key}' holds NaN or infinity. Send the measured values.")
+    return np.asarray(value, np.float64)
+
+
+def _check_image(key: str, image: object, layout: str) -> None:
+    axis, shape = (0, "(3, height, width)") if layout == "chw" else (2, "(height, width, 3)")
+    if not (
+        isinstance(image, np.ndarray)
+        and image.dtype == np.uint8
+        and image.ndim == 3
+        and image.shape[axis] == 3
+        and image.size
+    ):
+        raise InputError(
+            f"The image '{key}' is {_described(image)}. "
+            f"Send uint8 RGB laid out as {layout.upper()}, {shape}."
+        )
+
+
+def _described(value: object) -> str:
+    if isinstance(value, np.ndarray):
+        return f"{value.dtype} with shape {value.shape}"
+    return f"of type {type(value).__name__}"
