@@ -1,0 +1,76 @@
+"""The dataset card: the README.md that the Hugging Face Hub shows."""
+
+import hashlib
+import json
+from pathlib import Path
+
+import yaml
+
+from franka_vla_core.output import write_atomically
+from franka_vla_data.description import DESCRIPTION_FILE, Description
+from franka_vla_data.info import Info
+
+CARD_FILE = "README.md"
+_HEADER = {
+    "task_categories": ["robotics"],
+    "tags": ["LeRobot", "franka", "franka-vla"],
+    "configs": [{"config_name": "default", "data_files": "data/*/*.parquet"}],
+}
+_SIGNATURE = "<!-- Kept up to date until it is edited. Checksum: "
+
+
+def write_card(root: Path, description: Description, info: Info) -> None:
+    """Write the card or bring it up to date. One that somebody has edited is left alone."""
+    path = root / CARD_FILE
+    card = _signed(_body(description, info).encode())
+    if path.exists():
+        old = path.read_bytes()
+        if old == card or old != _signed(old.partition(_SIGNATURE.encode())[0]):
+            return
+    write_atomically(path, card)
+
+
+def _signed(body: bytes) -> bytes:
+    return body + f"{_SIGNATURE}{hashlib.sha256(body).hexdigest()[:16]} -->\n".encode()
+
+
+def _body(description: Description, info: Info) -> str:
+    gripper = description.contract.policy.gripper
+    features = "\n".join(
+        f"| `{key}` | {feature.dtype} | {' × '.join(map(str, feature.shape))} |"
+        for key, feature in info.features.items()
+    )
+    labels = "`labels/` holds each frame's depth and segmentation.\n" if description.labels else ""
+    return f"""---
+{yaml.safe_dump(_HEADER, sort_keys=False)}---
+
+# Franka {info.robot_type} demonstrations
+
+Recorded with franka-vla in LeRobot format {info.codebase_version}.
+
+| episodes | frames | frames a second | minutes | different prompts |
+|---|---|---|---|---|
+| {info.total_episodes} | {info.total_frames} | {info.fps} \
+| {info.total_frames / info.fps / 60:.1f} | {info.total_tasks} |
+
+## Features
+
+| key | type | shape |
+|---|---|---|
+{features}
+
+The state is {", ".join(description.contract.policy.state_labels)}, with joints in radians.
+An action is the absolute target of the 7 joints, then the gripper: {gripper.open} is open and \
+{gripper.closed} is closed.
+lerobot does not give the `extra.` features to a policy. Quantiles are over all frames.
+
+`{DESCRIPTION_FILE}` holds the contract: units, keys, and each camera's lens and pose.
+`details/` holds what is known of each episode, such as its scene.
+{labels}
+## How it was recorded
+
+```json
+{json.dumps(description.source, indent=2)}
+```
+
+"""

@@ -1,0 +1,59 @@
+"""What a catalog lists of an episode, and what the reader and the writer need of a catalog."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+from franka_vla_data.info import Info
+from franka_vla_data.statistics import Statistics
+
+
+@dataclass(frozen=True, slots=True)
+class VideoSpan:
+    file: str
+    start_s: float
+    end_s: float | None
+    """None where the episode has the file to itself."""
+
+
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """Where one episode lies. Files are named from the dataset's root."""
+
+    index: int
+    first_frame: int
+    length: int
+    prompts: Sequence[str]
+    data_file: str
+    videos: Mapping[str, VideoSpan]
+
+
+class Catalog(Protocol):
+    data_path: str
+    video_path: str
+
+    def entries(self, info: Info) -> Iterator[Entry]: ...
+
+    def prompts(self) -> dict[int, str]:
+        """Return each prompt by its `task_index`."""
+
+    def statistics(self) -> Statistics:
+        """Return what lerobot would normalise with; in v2.1, one episode's stands for all."""
+
+    def place(self, template: str, episode: int, video_key: str = "") -> Path:
+        """Return where we put an episode's file."""
+
+    def format_fields(self, info: Info) -> dict[str, Any]:
+        """Return the keys of `info.json` that only this format has."""
+
+    def add_prompt(self, prompts: Sequence[str]) -> None:
+        """List the last of these prompts; the others are listed already."""
+
+    def add_episode(
+        self, info: Info, length: int, prompt: str, statistics: Statistics, data: Path
+    ) -> None:
+        """List an episode after those that `info` counts, and move its `data` file into place."""
+
+    def truncate(self, episodes: int, prompts: Sequence[str]) -> None:
+        """Undo an unfinished addition, back to this many episodes and these prompts."""

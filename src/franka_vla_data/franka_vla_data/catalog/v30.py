@@ -1,0 +1,147 @@
+"""LeRobot v3.0, which lists episodes and prompts in Parquet files.
+
+The format lets episodes share files. Ours have a file each, so none is ever reopened, and every
+video starts at zero: offsets that drift from a shared video's clock cannot arise.
+"""
+
+import json
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from franka_vla_core.output import atomic_path
+from franka_vla_data.catalog.entry import Entry, VideoSpan
+from franka_vla_data.files import read_json, reading
+from franka_vla_data.info import FILES_PER_CHUNK, STATS_FILE, Info
+from franka_vla_data.statistics import Statistics
+
+EPISODES_PER_LIST = 50
+"""A list is rewritten to add a row, so this bounds the cost of adding an episode."""
+
+_LIST_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+_PROMPTS_FILE = "meta/tasks.parquet"
+# lerobot looks prompts up in the index of a pandas frame.
+_PANDAS_LAYOUT = {
+    "index_columns": ["task"],
+    "column_indexes": [],
+    "columns": [
+        {"name": key, "field_name": key, "pandas_type": kind, "numpy_type": dtype, "metadata": None}
+        for key, kind, dtype in [("task_index", "int64", "int64"), ("task", "unicode", "object")]
+    ],
+}
+
+
+class CatalogV30:
+    data_path = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+    video_path = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+
+    def entries(self, info: Info) -> Iterator[Entry]:
+        for path in sorted(self._root.glob("meta/episodes/*/*.parquet")):
+            with reading(path), pq.ParquetFile(path) as file:
+                keys = [key for key in file.schema_arrow.names if not key.startswith("stats/")]
+                yield from (_entry(row, info) for row in file.read(keys).to_pylist())
+
+    def prompts(self) -> dict[int, str]:
+        path = self._root / _PROMPTS_FILE
+        with reading(path), pq.ParquetFile(path) as file:
+            table = file.read().to_pydict()
+            texts = table["task" if "task" in table else "__index_level_0__"]
+            return dict(zip(table["task_index"], map(str, texts), strict=True))
+
+    def statistics(self) -> Statistics:
+        statistics: Statistics = read_json(self._root / STATS_FILE)
+        return statistics
+
+    def place(self, template: str, episode: int, video_key: str = "") -> Path:
+        return self._root / template.format(video_key=video_key, **_position(episode))
+
+    def format_fields(self, info: Info) -> dict[str, Any]:
+        return {"data_files_size_in_mb": 100, "video_files_size_in_mb": 200}
+
+    def add_prompt(self, prompts: Sequence[str]) -> None:
+        table = pa.table(
+            {"task_index": range(len(prompts)), "task": prompts},
+            metadata={"pandas": json.dumps(_PANDAS_LAYOUT)},
+        )
+        _write_table(self._root / _PROMPTS_FILE, table)
+
+    def add_episode(
+        self, info: Info, length: int, prompt: str, statistics: Statistics, data: Path
+    ) -> None:
+        index = info.total_episodes
+        list_number, rows_before = divmod(index, EPISODES_PER_LIST)
+        row: dict[str, Any] = {
+            "episode_index": index,
+            "tasks": [prompt],
+            "length": length,
+            **_position(index, "data/"),
+            "dataset_from_index": info.total_frames,
+            "dataset_to_index": info.total_frames + length,
+        }
+        for key in info.video_keys:
+            row |= _position(index, f"videos/{key}/")
+            row[f"videos/{key}/from_timestamp"] = 0.0
+            row[f"videos/{key}/to_timestamp"] = length / info.fps
+        for key, figures in statistics.items():
+            row |= {f"stats/{key}/{name}": values for name, values in figures.items()}
+        table = pa.Table.from_pylist([row | _position(list_number, "meta/episodes/")])
+        path = self.place(_LIST_PATH, list_number)
+        if rows_before:
+            table = pa.concat_tables([_read_table(path).slice(0, rows_before), table])
+        _write_table(path, table)
+        data.replace(self.place(self.data_path, index))
+
+    def truncate(self, episodes: int, prompts: Sequence[str]) -> None:
+        self.place(self.data_path, episodes).unlink(missing_ok=True)
+        list_number, rows = divmod(episodes, EPISODES_PER_LIST)
+        path = self.place(_LIST_PATH, list_number)
+        if rows == 0:
+            path.unlink(missing_ok=True)
+        elif len(table := _read_table(path)) > rows:
+            _write_table(path, table.slice(0, rows))
+        if prompts and len(self.prompts()) > len(prompts):
+            self.add_prompt(prompts)
+
+
+def _position(number: int, prefix: str = "") -> dict[str, int]:
+    chunk, file = divmod(number, FILES_PER_CHUNK)
+    return {f"{prefix}chunk_index": chunk, f"{prefix}file_index": file}
+
+
+def _entry(row: dict[str, Any], info: Info) -> Entry:
+    def file(template: str, prefix: str, video_key: str = "") -> str:
+        position = {name: int(row[f"{prefix}/{name}"]) for name in ("chunk_index", "file_index")}
+        return template.format(video_key=video_key, **position)
+
+    videos = {
+        key: VideoSpan(
+            file(info.video_path or "", f"videos/{key}", key),
+            float(row[f"videos/{key}/from_timestamp"]),
+            float(row[f"videos/{key}/to_timestamp"]),
+        )
+        for key in info.video_keys
+    }
+    return Entry(
+        index=int(row["episode_index"]),
+        first_frame=int(row["dataset_from_index"]),
+        length=int(row["length"]),
+        prompts=list(row["tasks"]),
+        data_file=file(info.data_path, "data"),
+        videos=videos,
+    )
+
+
+def _read_table(path: Path) -> pa.Table:
+    with reading(path), pq.ParquetFile(path) as file:
+        return file.read(use_threads=False)
+
+
+def _write_table(path: Path, table: pa.Table) -> None:
+    with atomic_path(path) as scratch:
+        pq.write_table(table, scratch)

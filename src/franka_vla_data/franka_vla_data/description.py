@@ -1,0 +1,99 @@
+"""What a dataset of ours says beyond the LeRobot format: once, and for each episode."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, JsonValue
+
+from franka_vla_core.camera import CameraName
+from franka_vla_core.contract import Contract
+from franka_vla_core.documents import Document, validated
+from franka_vla_core.policy_interface import ACTION_LABELS
+from franka_vla_data.files import read_json
+from franka_vla_data.info import ACTION, FILES_PER_CHUNK, STATE, Feature, Format
+from franka_vla_data.video import PIXEL_FORMAT
+
+DESCRIPTION_FILE = "meta/franka_vla.json"
+EXTRA_PREFIX = "extra."
+"""lerobot gives a policy every image, and every key that starts with `observation` or `action`."""
+
+
+def image_key(camera: CameraName) -> str:
+    return f"observation.images.{camera}"
+
+
+def details_path(root: Path, episode: int) -> Path:
+    return root / f"details/chunk-{episode // FILES_PER_CHUNK:03d}/episode_{episode:06d}.json"
+
+
+class Description(Document):
+    """What all episodes share. A dataset is only ever extended under an equal description."""
+
+    version: Literal[1] = 1
+    format: Format
+    contract: Contract
+    extras: dict[str, tuple[str, ...]] = Field(default_factory=dict)
+    """Further columns, each with the names of its dimensions."""
+    labels: bool = False
+    """Whether each frame has depth and segmentation."""
+    source: dict[str, JsonValue] = Field(default_factory=dict)
+    """The settings of whatever records the episodes."""
+
+    @property
+    def fps(self) -> int:
+        return self.contract.policy.step_rate_hz
+
+    @property
+    def columns(self) -> dict[str, tuple[str, ...]]:
+        """The float32 columns that an episode supplies, with the names of their dimensions."""
+        extras = {EXTRA_PREFIX + name: labels for name, labels in self.extras.items()}
+        return {STATE: self.contract.policy.state_labels, ACTION: ACTION_LABELS, **extras}
+
+    @property
+    def features(self) -> dict[str, Feature]:
+        features = {
+            key: Feature(dtype="float32", shape=(len(labels),), names=list(labels))
+            for key, labels in self.columns.items()
+        }
+        for name, camera in self.contract.cameras.items():
+            height, width = camera.intrinsics.height, camera.intrinsics.width
+            features[image_key(name)] = Feature(
+                dtype="video",
+                shape=(height, width, 3),
+                names=["height", "width", "channels"],
+                info={
+                    "video.height": height,
+                    "video.width": width,
+                    "video.codec": "h264",
+                    "video.pix_fmt": PIXEL_FORMAT,
+                    "video.is_depth_map": False,
+                    "video.fps": self.fps,
+                    "video.channels": 3,
+                    "has_audio": False,
+                },
+            )
+        features["timestamp"] = Feature(dtype="float32", shape=(1,))
+        for key in ("frame_index", "episode_index", "index", "task_index"):
+            features[key] = Feature(dtype="int64", shape=(1,))
+        return features
+
+
+class EpisodeDetails(Document):
+    version: Literal[1] = 1
+    prompt: str
+    scene: dict[str, JsonValue] | None = None
+    """What rebuilds a simulated episode's scene."""
+    notes: dict[str, JsonValue] = Field(default_factory=dict)
+    """Whatever else its recorder knows, such as the looks and the physics."""
+    pixel_counts: dict[CameraName, list[list[int]]]
+    """How often each of 256 levels occurs in red, green and blue, for the image statistics."""
+
+
+def read_description(root: Path) -> Description | None:
+    """Return None for a dataset that somebody else's tool wrote."""
+    path = root / DESCRIPTION_FILE
+    return validated(Description, read_json(path), path) if path.exists() else None
+
+
+def read_details(path: Path) -> EpisodeDetails:
+    return validated(EpisodeDetails, read_json(path), path)

@@ -1,0 +1,119 @@
+"""Reading a LeRobot dataset, v3.0 or v2.1, ours or anybody's."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import JsonValue
+
+from franka_vla_core.arrays import RgbImage
+from franka_vla_core.camera import CameraName
+from franka_vla_core.contract import Contract
+from franka_vla_core.errors import InputError
+from franka_vla_data.catalog import CATALOGS, Entry
+from franka_vla_data.columns import Columns, read_columns
+from franka_vla_data.description import (
+    EpisodeDetails,
+    details_path,
+    read_description,
+    read_details,
+)
+from franka_vla_data.info import ACTION, STATE, read_info
+from franka_vla_data.labels import FrameLabels, decode_labels, labels_path
+from franka_vla_data.video import decode_frames
+
+
+@dataclass(frozen=True)
+class Episode:
+    columns: Columns
+    """Every numeric feature, of shape (frames, dimensions)."""
+    prompt: str
+    details: EpisodeDetails | None
+    """None in a dataset that somebody else's tool wrote."""
+
+    @property
+    def states(self) -> NDArray[np.float32]:
+        return self._column(STATE)
+
+    @property
+    def actions(self) -> NDArray[np.float32]:
+        return self._column(ACTION)
+
+    @property
+    def scene(self) -> dict[str, JsonValue] | None:
+        return self.details.scene if self.details else None
+
+    def _column(self, key: str) -> NDArray[np.float32]:
+        if key not in self.columns:
+            raise InputError(f"The dataset has no '{key}'. It has {', '.join(self.columns)}.")
+        return self.columns[key].astype(np.float32, copy=False)
+
+
+class Dataset:
+    """The episodes that were complete when it was opened. A generator may be adding more."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+        self.info = read_info(root)
+        self.description = read_description(root)
+        self.catalog = CATALOGS[self.info.codebase_version](root)
+        self.entries = {entry.index: entry for entry in self.catalog.entries(self.info)}
+        self._last_read: tuple[str, Columns] | None = None
+
+    @property
+    def contract(self) -> Contract | None:
+        return self.description.contract if self.description else None
+
+    @property
+    def episode_count(self) -> int:
+        return self.info.total_episodes
+
+    def episode(self, index: int) -> Episode:
+        columns, prompts = self.columns(index), self.entry(index).prompts
+        details = read_details(details_path(self.root, index)) if self.description else None
+        return Episode(columns, prompts[0] if prompts else "", details)
+
+    def columns(self, index: int) -> Columns:
+        file = self.entry(index).data_file
+        # Episodes may share a file, which is then read once and not once for each.
+        if self._last_read is None or self._last_read[0] != file:
+            keys = dict.fromkeys([*self.info.numeric_keys, "episode_index"])
+            self._last_read = (file, read_columns(self.root / file, keys))
+        columns = self._last_read[1]
+        rows = np.flatnonzero(columns["episode_index"] == index)
+        if len(rows) == 0:
+            raise InputError(
+                f"{self.root / file} has no frame of episode {index}. "
+                "Copy or download the dataset again."
+            )
+        return {key: values[rows] for key, values in columns.items()}
+
+    def images(self, index: int, key: str) -> Iterator[RgbImage]:
+        """Yield an episode's frames of a video, such as `observation.images.wrist`."""
+        entry = self.entry(index)
+        if key not in entry.videos:
+            raise InputError(f"{self.root} has no video '{key}'. Use {', '.join(entry.videos)}.")
+        span = entry.videos[key]
+        return decode_frames(self.root / span.file, span.start_s, entry.length, self.info.fps)
+
+    def labels(self, index: int, camera: CameraName) -> Iterator[FrameLabels]:
+        """Yield the depth and segmentation of each of an episode's frames."""
+        if self.description is None or not self.description.labels:
+            raise InputError(f"{self.root} has no depth or segmentation. Generate with --labels.")
+        lens = self.description.contract.cameras[camera].intrinsics
+        path = labels_path(self.root, self.entry(index).index, camera)
+        return decode_labels(path, (lens.width, lens.height))
+
+    def entry(self, index: int) -> Entry:
+        if not 0 <= index < self.episode_count:
+            raise InputError(
+                f"{self.root} has no episode {index}. Choose from 0 to {self.episode_count - 1}."
+            )
+        if index not in self.entries:
+            raise InputError(
+                f"{self.root}/meta does not list episode {index}. "
+                "Copy or download the dataset again."
+            )
+        return self.entries[index]

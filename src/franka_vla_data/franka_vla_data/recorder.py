@@ -1,0 +1,117 @@
+"""Recording one episode: images stream to the encoders, so memory does not grow with its length."""
+
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import av
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import JsonValue
+
+from franka_vla_core.arrays import RgbImage
+from franka_vla_core.camera import CameraName
+from franka_vla_data import staging
+from franka_vla_data.columns import write_columns
+from franka_vla_data.description import EXTRA_PREFIX, Description, EpisodeDetails
+from franka_vla_data.info import ACTION, STATE
+from franka_vla_data.labels import FrameLabels, LabelEncoder
+from franka_vla_data.video import VideoEncoder
+
+_SAMPLED_ROWS = 32
+"""Image statistics count the pixels of a grid with about this many rows, in every frame."""
+
+
+class EpisodeRecorder:
+    """Makes `folder`, for a `DatasetWriter` to commit. Leaving without `finish` discards it."""
+
+    def __init__(self, folder: Path, description: Description) -> None:
+        self._folder, self._description = folder, description
+        self._sizes = {
+            name: (camera.intrinsics.width, camera.intrinsics.height)
+            for name, camera in description.contract.cameras.items()
+        }
+        self._pixel_counts = {name: np.zeros((3, 256), np.int64) for name in self._sizes}
+        self._videos: dict[CameraName, VideoEncoder] = {}
+        self._labels: dict[CameraName, LabelEncoder] = {}
+        self._frame_count = 0
+
+    def __enter__(self) -> Self:
+        with ExitStack() as cleanup:
+            self._scratch = cleanup.enter_context(staging.scratch_folder(self._folder))
+            cleanup.callback(self._abandon_encoders)
+            for name, size in self._sizes.items():
+                path = self._scratch / staging.video_file(name)
+                self._videos[name] = VideoEncoder(path, size, self._description.fps)
+                if self._description.labels:
+                    path = self._scratch / staging.labels_file(name)
+                    self._labels[name] = LabelEncoder(path, size)
+            self._cleanup = cleanup.pop_all()
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._cleanup.close()
+
+    def add_frame(
+        self,
+        images: Mapping[CameraName, RgbImage],
+        labels: Mapping[CameraName, FrameLabels] | None = None,
+    ) -> None:
+        """Take one image from each of the contract's cameras, undistorted and at its size."""
+        for name, (width, height) in self._sizes.items():
+            if images[name].shape != (height, width, 3) or images[name].dtype != np.uint8:
+                raise ValueError(
+                    f"{name} must be uint8 of shape {(height, width, 3)}, "
+                    f"not {images[name].dtype} of shape {images[name].shape}"
+                )
+        for name, video in self._videos.items():
+            video.add(images[name])
+            step = max(len(images[name]) // _SAMPLED_ROWS, 1)
+            for channel, counts in enumerate(self._pixel_counts[name]):
+                counts += np.bincount(images[name][::step, ::step, channel].ravel(), minlength=256)
+        for name, encoder in self._labels.items():
+            encoder.add((labels or {})[name])
+        self._frame_count += 1
+
+    def finish(
+        self,
+        states: ArrayLike,
+        actions: ArrayLike,
+        prompt: str,
+        *,
+        extras: Mapping[str, ArrayLike] | None = None,
+        scene: dict[str, JsonValue] | None = None,
+        notes: dict[str, JsonValue] | None = None,
+    ) -> None:
+        """Take a row of numbers for each frame added, and complete the folder."""
+        given = {EXTRA_PREFIX + name: values for name, values in (extras or {}).items()}
+        given = {STATE: states, ACTION: actions} | given
+        columns = {key: np.asarray(values, np.float32) for key, values in given.items()}
+        shapes = {key: values.shape for key, values in columns.items()}
+        expected = {
+            key: (self._frame_count, len(names)) for key, names in self._description.columns.items()
+        }
+        if shapes != expected or self._frame_count == 0:
+            raise ValueError(f"an episode needs frames, and the shapes {expected}, not {shapes}")
+        if not all(np.isfinite(values).all() for values in columns.values()):
+            raise ValueError("an episode must not hold NaN or infinity")
+        details = EpisodeDetails(
+            prompt=prompt,
+            scene=scene,
+            notes=notes or {},
+            pixel_counts={name: counts.tolist() for name, counts in self._pixel_counts.items()},
+        )
+        for video in self._videos.values():
+            video.finish()
+        for encoder in self._labels.values():
+            encoder.close()
+        write_columns(self._scratch / staging.COLUMNS_FILE, columns)
+        (self._scratch / staging.DETAILS_FILE).write_bytes(details.model_dump_json().encode())
+        staging.publish(self._scratch, self._folder)
+
+    def _abandon_encoders(self) -> None:
+        encoders: list[VideoEncoder | LabelEncoder] = [*self._videos.values()]
+        for encoder in (*encoders, *self._labels.values()):
+            with suppress(OSError, av.FFmpegError):
+                encoder.close()

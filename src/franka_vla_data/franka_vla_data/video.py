@@ -1,0 +1,60 @@
+"""H.264 videos: encoded frame by frame as they are made, and read back by frame number."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import av
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray, RgbImage
+from franka_vla_data.files import reading
+
+PIXEL_FORMAT = "yuv444p"
+_X264_OPTIONS = {"preset": "ultrafast", "qp": "22", "g": "2"}
+
+
+class VideoEncoder:
+    """Writes one MP4 file whose frame i has the time i / fps exactly."""
+
+    def __init__(self, path: Path, size: tuple[int, int], fps: int) -> None:
+        self._container = av.open(str(path), "w", format="mp4")
+        self._stream = self._container.add_stream("libx264", fps, options=dict(_X264_OPTIONS))
+        self._stream.width, self._stream.height = size
+        self._stream.pix_fmt = PIXEL_FORMAT
+        self._stream.codec_context.thread_count = 1
+        self._frame_count = 0
+
+    def add(self, image: RgbImage) -> None:
+        frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        frame.pts = self._frame_count
+        self._frame_count += 1
+        self._container.mux(self._stream.encode(frame))
+
+    def finish(self) -> None:
+        self._container.mux(self._stream.encode(None))
+        self._container.close()
+
+    def close(self) -> None:
+        self._container.close()
+
+
+def decode_frames(path: Path, start_s: float, count: int, fps: float) -> Iterator[RgbImage]:
+    """Yield `count` frames, from the one at `start_s` on."""
+    with reading(path), av.open(str(path)) as container:
+        container.seek(round(start_s * av.time_base))
+        remaining = count
+        for frame in container.decode(video=0):
+            if frame.time > start_s - 0.5 / fps:
+                yield np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)
+                remaining -= 1
+                if remaining == 0:
+                    return
+        raise ValueError(f"it ends {remaining} frames early")
+
+
+def frame_times_s(path: Path) -> FloatArray:
+    """Return the time of every frame, in order, without decoding any."""
+    with reading(path), av.open(str(path)) as container:
+        packets = container.demux(container.streams.video[0])
+        times_s = [float(each.pts * each.time_base) for each in packets if each.pts is not None]
+    return np.sort(times_s)

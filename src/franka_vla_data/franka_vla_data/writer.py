@@ -1,0 +1,199 @@
+"""Adding episodes to a LeRobot dataset, which stays loadable whenever the process stops.
+
+An episode is first recorded whole in a folder under `.staging/`, by any process and in any order.
+Committing moves its files into place and lists it; replacing `meta/info.json` makes it count.
+An interrupted commit is undone and, since the folder is still there, done again.
+"""
+
+import json
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+
+from franka_vla_core.output import write_atomically
+from franka_vla_data import staging
+from franka_vla_data.card import write_card
+from franka_vla_data.catalog import CATALOGS
+from franka_vla_data.claim import claimed
+from franka_vla_data.columns import Columns, read_columns, write_columns
+from franka_vla_data.description import (
+    Description,
+    EpisodeDetails,
+    details_path,
+    image_key,
+    read_details,
+)
+from franka_vla_data.info import INFO_FILE, STATS_FILE, Info, read_info
+from franka_vla_data.labels import labels_path
+from franka_vla_data.statistics import RunningStatistics, Statistics
+
+STAGING_FOLDER = ".staging"
+
+
+class DatasetWriter:
+    """A context manager that starts a dataset, or reopens one with an equal description.
+
+    with DatasetWriter(root, description) as writer:
+        with EpisodeRecorder(writer.staging_folder(writer.episode_count), description) as episode:
+            episode.add_frame(images)
+            episode.finish(states, actions, prompt)
+        writer.commit_next()
+    """
+
+    def __init__(self, root: Path, description: Description) -> None:
+        self._root, self._description = root, description
+        self._catalog = CATALOGS[description.format](root)
+        self._is_committing = False
+
+    def __enter__(self) -> Self:
+        with ExitStack() as claim:
+            claim.enter_context(claimed(self._root, self._description))
+            self._recover()
+            self._claim = claim.pop_all()
+        return self
+
+    def __exit__(self, error_type: type[BaseException] | None, *rest: object) -> None:
+        # On a full disk the last estimate stays, and the first error is the one to report.
+        with self._claim, suppress(OSError) if error_type else ExitStack():
+            self._remove_leftovers()
+            if self._is_committing:
+                self._recover()
+            if self.episode_count:
+                self._write_statistics(self._statistics.exact(self._committed_columns))
+                write_card(self._root, self._description, self._info)
+            with suppress(OSError):
+                (self._root / STAGING_FOLDER).rmdir()
+
+    @property
+    def episode_count(self) -> int:
+        return self._info.total_episodes
+
+    def staging_folder(self, index: int) -> Path:
+        """Where episode `index` is to be recorded. If it exists, that episode is finished."""
+        return self._root / STAGING_FOLDER / f"{index:06d}"
+
+    def commit_next(self) -> bool:
+        """Add the next episode if it is finished, and say whether it was."""
+        if self._is_committing:
+            self._recover()
+        folder = self.staging_folder(self.episode_count)
+        if not folder.exists():
+            return False
+        self._is_committing = True
+        self._commit(folder)
+        self._is_committing = False
+        shutil.rmtree(folder)
+        return True
+
+    def _commit(self, folder: Path) -> None:
+        details = read_details(folder / staging.DETAILS_FILE)
+        self._move_files(folder)
+        if details.prompt not in self._prompts:
+            self._prompts[details.prompt] = len(self._prompts)
+            self._catalog.add_prompt(list(self._prompts))
+        recorded = read_columns(folder / staging.COLUMNS_FILE, self._description.columns)
+        columns = self._numbered(recorded, self._prompts[details.prompt])
+        length = len(columns["index"])
+        of_episode = self._new_statistics()
+        for statistics in (of_episode, self._statistics):
+            statistics.add(columns, _pixel_counts(details))
+        with staging.scratch_folder(folder) as scratch:
+            data = scratch / staging.COLUMNS_FILE
+            write_columns(data, columns)
+            staging.flush_to_disk(data)
+            self._data_file(self.episode_count).parent.mkdir(parents=True, exist_ok=True)
+            figures = of_episode.exact(lambda: [columns])
+            self._catalog.add_episode(self._info, length, details.prompt, figures, data)
+        self._write_statistics(self._statistics.estimate())
+        self._write_info(
+            self._info_with(self.episode_count + 1, self._info.total_frames + length, self._prompts)
+        )
+
+    def _move_files(self, folder: Path) -> None:
+        index, moves = self.episode_count, {}
+        for camera in self._description.contract.cameras:
+            video = self._catalog.place(self._catalog.video_path, index, image_key(camera))
+            moves[staging.video_file(camera)] = video
+            moves[staging.labels_file(camera)] = labels_path(self._root, index, camera)
+        for name, target in moves.items():
+            if (folder / name).exists():  # or else an interrupted commit has moved it
+                target.parent.mkdir(parents=True, exist_ok=True)
+                (folder / name).replace(target)
+        details = (folder / staging.DETAILS_FILE).read_bytes()
+        write_atomically(details_path(self._root, index), details)
+
+    def _numbered(self, recorded: Columns, task_index: int) -> Columns:
+        frames = np.arange(len(next(iter(recorded.values()))), dtype=np.int64)[:, None]
+        return {
+            **recorded,
+            "timestamp": (frames / self._description.fps).astype(np.float32),
+            "frame_index": frames,
+            "episode_index": np.full_like(frames, self.episode_count),
+            "index": frames + self._info.total_frames,
+            "task_index": np.full_like(frames, task_index),
+        }
+
+    def _recover(self) -> None:
+        """Go by what `info.json` counts, and undo whatever an interrupted commit added."""
+        has_episodes = (self._root / INFO_FILE).exists() or self._data_file(1).exists()
+        self._info = read_info(self._root) if has_episodes else self._info_with(0, 0, {})
+        self._prompts: dict[str, int] = {}
+        self._statistics = self._new_statistics()
+        for index, columns in enumerate(self._committed_columns()):
+            details = read_details(details_path(self._root, index))
+            self._prompts.setdefault(details.prompt, len(self._prompts))
+            self._statistics.add(columns, _pixel_counts(details))
+        self._remove_leftovers()
+        self._catalog.truncate(self.episode_count, list(self._prompts))
+        self._is_committing = False
+
+    def _remove_leftovers(self) -> None:
+        for path in (self._root / STAGING_FOLDER).glob("*"):
+            if not path.name.isdecimal() or int(path.name) < self.episode_count:
+                shutil.rmtree(path, ignore_errors=True)
+        for pattern in ("", "meta/**/", "details/*/"):
+            for path in self._root.glob(f"{pattern}.????????.*.partial"):
+                path.unlink()
+
+    def _committed_columns(self) -> Iterator[Columns]:
+        for index in range(self.episode_count):
+            yield read_columns(self._data_file(index), self._info.numeric_keys)
+
+    def _data_file(self, index: int) -> Path:
+        return self._catalog.place(self._catalog.data_path, index)
+
+    def _new_statistics(self) -> RunningStatistics:
+        features = self._info.features
+        return RunningStatistics({key: features[key].shape[0] for key in self._info.numeric_keys})
+
+    def _info_with(self, episodes: int, frames: int, prompts: dict[str, int]) -> Info:
+        return Info(
+            codebase_version=self._description.format,
+            robot_type=self._description.contract.arm_model,
+            fps=self._description.fps,
+            total_episodes=episodes,
+            total_frames=frames,
+            total_tasks=len(prompts),
+            data_path=self._catalog.data_path,
+            video_path=self._catalog.video_path,
+            features=self._description.features,
+        )
+
+    def _write_info(self, info: Info) -> None:
+        data = info.model_dump(mode="json") | self._catalog.format_fields(info)
+        data["splits"] = {"train": f"0:{info.total_episodes}"}
+        for key in info.numeric_keys:
+            del data["features"][key]["info"]
+        write_atomically(self._root / INFO_FILE, json.dumps(data, indent=4))
+        self._info = info
+
+    def _write_statistics(self, statistics: Statistics) -> None:
+        write_atomically(self._root / STATS_FILE, json.dumps(statistics, indent=4))
+
+
+def _pixel_counts(details: EpisodeDetails) -> dict[str, list[list[int]]]:
+    return {image_key(camera): counts for camera, counts in details.pixel_counts.items()}
