@@ -1,10 +1,12 @@
 """What stands on the table, as plain data that any simulator can build."""
 
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
 from franka_vla_core.arrays import RgbImage
+from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
 
 type Rgb = tuple[float, float, float]
@@ -25,10 +27,23 @@ class Shape:
     mesh_file: Path | None = None
     collides: bool = True
 
+    def __post_init__(self) -> None:
+        if not all(extent > 0 for extent in self.size_m):
+            raise InputError(
+                f"A {self.kind} has the size {self.size_m}. Make each extent positive."
+            )
+        if self.kind in ("cylinder", "capsule") and not math.isclose(*self.size_m[:2]):
+            raise InputError(f"A {self.kind} has the size {self.size_m}. Make x and y equal.")
+        if (self.kind == "mesh") != (self.mesh_file is not None):
+            raise InputError("Give a mesh_file to each shape of kind 'mesh', and to no other.")
+
 
 @dataclass(frozen=True)
 class Joint:
-    """Lets a part slide along or turn about an axis through its origin. Metres or radians."""
+    """Lets a part slide along or turn about an axis through its origin. Metres or radians.
+
+    Only its range stops such a part: it passes through the table and through fixed parts.
+    """
 
     kind: Literal["slide", "hinge"]
     axis: Vector3
@@ -52,6 +67,7 @@ class Part:
     mobility: Literal["free", "fixed"] | Joint = "free"
     mass_kg: float = 0.05
     friction: float = 0.8
+    """A contact has the geometric mean of its two surfaces' frictions."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -70,7 +70,7 @@ def inertia(body: str) -> Inertia:
 
 
 def finger_boxes() -> list[Shape]:
-    """Return what a finger collides as. The last box is the rubber pad."""
+    """Return what a finger collides as. The last box is the fingertip."""
     boxes = []
     for collision in _link(FINGERS[0]).iterfind("collision"):
         origin = _attributes(collision, "origin")

@@ -15,6 +15,7 @@ ARM_BITS = (1 << HAND_LINK + 1) - 1
 FREE_BIT = 1 << 9
 JOINTED_BIT = 1 << 10
 
+# MuJoCo's solref and solimp, for what must barely give.
 STIFF_REFERENCE = (0.005, 1.0)
 STIFF_IMPEDANCE = (0.98, 0.995, 0.0005, 0.5, 2.0)
 

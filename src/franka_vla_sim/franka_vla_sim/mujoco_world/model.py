@@ -57,6 +57,14 @@ def robot_spec(rig: Rig) -> mujoco.MjSpec:
     return spec
 
 
+def compiled(spec: mujoco.MjSpec) -> mujoco.MjModel:
+    try:
+        return spec.compile()
+    except ValueError as error:
+        cause = " ".join(str(error).removeprefix("Error:").split())
+        raise InputError(f"MuJoCo cannot build the scene: {cause}. Correct that part.") from error
+
+
 def layout_spec(robot: mujoco.MjSpec, rig: Rig, layout: Layout) -> mujoco.MjSpec:
     """Return the robot with the table and the parts. Each body has the name used in `Contact`."""
     spec = robot.copy()

@@ -32,9 +32,13 @@ _ROTOR_INERTIA_KG_M2 = 0.1
 _FINGER_DRIVE_MASS_KG = 2.0
 _FINGER_BRAKING_M = 0.0005
 _SHELL_FRICTION = 0.2
-_PAD_FRICTION = 1.6
-_PAD_M = 0.001
-_PAD_INSET_M = 0.001
+_PAD_PROUD_M = 0.001
+_RUBBER = {
+    "friction": friction(1.6),
+    "condim": 4,
+    "solref": STIFF_REFERENCE,
+    "solimp": STIFF_IMPEDANCE,
+}
 _NEAREST_COLLIDING_LINK = 3
 """Links fewer joints apart overlap by design, or cannot reach each other."""
 
@@ -113,26 +117,20 @@ def _add_finger(spec: mujoco.MjSpec, body: mujoco.MjsBody, rig: Rig) -> None:
     motor.gainprm[0] = force_n / _FINGER_BRAKING_M
     motor.biasprm[1] = -force_n / _FINGER_BRAKING_M
     *bones, tip = panda.finger_boxes()
-    # Only the gripping face is rubber: a rubber tip would wedge what it pushes against the table.
-    (width, thickness, length), (x, y, z) = tip.size_m, tip.pose.translation
-    backing = Shape(
-        "box", (width, thickness - _PAD_M, length), Pose(translation=(x, y + _PAD_M / 2, z))
-    )
-    pad = Shape(
-        "box",
-        (width - _PAD_INSET_M, 2 * _PAD_M, length - _PAD_INSET_M),
-        Pose(translation=(x, _PAD_M, z)),
-    )
+    backing, pad = _backing_and_pad(tip)
     for bone in (*bones, backing):
         add_shape(spec, body, bone, **_shell(HAND_LINK))
-    rubber = {"friction": friction(_PAD_FRICTION), "condim": 4}
-    add_shape(
-        spec,
-        body,
-        pad,
-        **_shell(HAND_LINK) | rubber,
-        solref=STIFF_REFERENCE,
-        solimp=STIFF_IMPEDANCE,
+    add_shape(spec, body, pad, **_shell(HAND_LINK) | _RUBBER)
+
+
+def _backing_and_pad(tip: Shape) -> tuple[Shape, Shape]:
+    """Make only the gripping face rubber: a rubber tip wedges what it pushes against the table."""
+    (width, thickness, length), (x, y, z) = tip.size_m, tip.pose.translation
+    backing_m = (width, thickness - _PAD_PROUD_M, length)
+    pad_m = (width - _PAD_PROUD_M, 2 * _PAD_PROUD_M, length - _PAD_PROUD_M)
+    return (
+        Shape("box", backing_m, Pose(translation=(x, y + _PAD_PROUD_M / 2, z))),
+        Shape("box", pad_m, Pose(translation=(x, _PAD_PROUD_M, z))),
     )
 
 

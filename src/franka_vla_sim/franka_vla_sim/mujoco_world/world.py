@@ -7,7 +7,7 @@ from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_core.rig import Rig
 from franka_vla_sim.layout import Layout
 from franka_vla_sim.looks import Looks, plain_looks
-from franka_vla_sim.mujoco_world.model import layout_spec, robot_spec
+from franka_vla_sim.mujoco_world.model import compiled, layout_spec, robot_spec
 from franka_vla_sim.mujoco_world.physics import Physics
 from franka_vla_sim.rendering.renderer import Renderer
 from franka_vla_sim.world import Labels, WorldState
@@ -23,7 +23,7 @@ class MujocoWorld:
         self.reset(Layout(rig.arm.home_rad), plain_looks(rig))
 
     def reset(self, layout: Layout, looks: Looks) -> None:
-        self._physics = Physics(layout_spec(self._robot, self._rig, layout).compile(), layout)
+        self._physics = Physics(compiled(layout_spec(self._robot, self._rig, layout)), layout)
         self._layout, self._looks, self._scene_is_loaded = layout, looks, False
 
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: bool) -> None:

@@ -23,7 +23,7 @@ from franka_vla_sim.rendering.drawable import Drawable, Pass
 from franka_vla_sim.rendering.edges import smoothed_along_edges
 from franka_vla_sim.rendering.lamps import lighting_rows
 from franka_vla_sim.rendering.projection import clip_from_camera, lamp_clip_from_base
-from franka_vla_sim.rendering.scenery import BACKGROUND, BASE, Finish, Item, scene_items
+from franka_vla_sim.rendering.scenery import BACKGROUND, BASE, Finish, Item, part_frame, scene_items
 from franka_vla_sim.sensor_noise import with_noise
 from franka_vla_sim.world import Labels, WorldState
 from franka_vla_sim.wrist_camera import WRIST_CAMERA
@@ -95,7 +95,8 @@ class Renderer:
         self._gl.release()
 
     def _poses(self, state: WorldState) -> dict[str, FloatArray]:
-        poses = {**state.part_poses, **body_poses(state.joints_rad, state.fingers_m)}
+        poses = body_poses(state.joints_rad, state.fingers_m)
+        poses |= {part_frame(name): pose for name, pose in state.part_poses.items()}
         poses[BASE] = np.eye(4)
         if "wrist" in self._mounts:
             poses[WRIST_CAMERA] = poses["flange"] @ self._mounts["wrist"][1]

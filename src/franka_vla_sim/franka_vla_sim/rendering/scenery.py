@@ -40,7 +40,7 @@ class Item:
     name: str
     """Its segment."""
     frame: str
-    """`BASE`, `flange`, or the name of a body or a part."""
+    """`BASE`, `flange`, a body of the robot, or a `part_frame`."""
     triangles: Triangles
     finish: Finish
     image: RgbImage | None = None
@@ -67,10 +67,15 @@ def scene_items(rig: Rig, layout: Layout, looks: Looks) -> list[Item]:
     ]
 
 
+def part_frame(name: str) -> str:
+    """Keep a part that is called `base` or `flange` apart from those frames."""
+    return f"part {name}"
+
+
 def _part(part: Part, texture: Texture) -> Item:
     triangles = joined([shape_triangles(shape) for shape in part.shapes])
     image = tinted_image(part.colour, texture, _PART_PIXELS)
-    return Item(part.name, part.name, triangles, Finish.GLOSSY, image, texture.tile_m)
+    return Item(part.name, part_frame(part.name), triangles, Finish.GLOSSY, image, texture.tile_m)
 
 
 def _covered(name: str, shapes: list[Shape], surface: Surface, finish: Finish) -> Item:
