@@ -88,7 +88,7 @@ policy:
 
 # The real robot. Simulation without ROS ignores this section.
 ros:
-  robot_ip: null  # the control box's address
+  robot_ip: null  # the control box's address; while it is null, no real arm moves
   collision:  # beyond these external loads the arm's own reflex stops it
     joint_torques_nm: [40.0, 40.0, 36.0, 36.0, 32.0, 28.0, 24.0]
     force_n: 50.0  # along each axis at the hand
@@ -102,6 +102,7 @@ ros:
   gripper: null  # null is /fer_gripper for a panda, /franka_gripper for an fr3
   joint_states: /franka/joint_states
   finger_states: null  # null is joint_states under the gripper; it may be the arm's topic
+  # null does without it, and so without guards.max_external_force_n
   robot_state: /franka_robot_state_broadcaster/robot_state
   controller_manager: /controller_manager
   service_server: /service_server

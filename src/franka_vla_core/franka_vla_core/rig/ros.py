@@ -85,7 +85,7 @@ class RosSettings(Document):
     gripper: RosName | None
     joint_states: RosName
     finger_states: RosName | None
-    robot_state: RosName
+    robot_state: RosName | None
     controller_manager: RosName
     service_server: RosName
     error_recovery: RosName

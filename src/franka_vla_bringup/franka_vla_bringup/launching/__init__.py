@@ -1,0 +1,1 @@
+"""What the launch files start, computed from the rig by plain functions."""

@@ -1,0 +1,67 @@
+"""One camera's stream. Its images stay bytes until a snapshot is asked for."""
+
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image
+
+from franka_vla_client.ros.feed import Feed
+from franka_vla_client.ros.image_age import image_age_s
+from franka_vla_client.ros.link import Link
+from franka_vla_core.camera import CameraFrame, CameraName
+from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import Snapshot
+from franka_vla_core.ros_images import intrinsics_from_camera_info, rgb_from_message
+from franka_vla_core.trajectory import NANOSECONDS
+
+
+class Camera:
+    def __init__(self, link: Link, rig: Rig, name: CameraName) -> None:
+        self._link, self._name, self._limit_s = link, name, rig.guards.max_image_age_s
+        topics = rig.ros.cameras[name]
+        kind = CompressedImage if topics.compressed else Image
+        self._images = Feed(link, kind, topics.image, reliable=rig.ros.reliable_images)
+        self._info = Feed(link, CameraInfo, topics.info)
+
+    def require_live(self) -> None:
+        self._images.require_live()
+        self._link.require(
+            lambda: self._info.poll() or self._info.stamp_ns is not None,
+            f"a message on {self._info.topic}",
+        )
+
+    def check_health(self, controller_ns: int) -> None:
+        age_s = self._age_s(controller_ns)
+        if self._images.silence_s > self._limit_s:
+            raise Fault(
+                f"Camera {self._name} is stale: {self._images.topic} has had no new image for "
+                f"{self._images.silence_s:.2f} s. Check its cable and its node."
+            )
+        if abs(age_s) > self._limit_s:
+            raise Fault(
+                f"Camera {self._name} stamps its images {abs(age_s):.2f} s in the "
+                f"{'past' if age_s > 0 else 'future'}, and guards.max_image_age_s is "
+                f"{self._limit_s}. Synchronize its computer's clock, or relieve the network."
+            )
+
+    def snapshot(self, controller_ns: int) -> Snapshot:
+        age_s = self._age_s(controller_ns)
+        self._info.poll()
+        try:
+            rgb = rgb_from_message(self._images.message)
+            lens = intrinsics_from_camera_info(self._info.message)
+        except InputError as error:
+            raise Fault(f"Camera {self._name}: {error}") from error
+        if rgb.shape[:2] != (lens.height, lens.width):
+            raise Fault(
+                f"Camera {self._name} sends {rgb.shape[1]}×{rgb.shape[0]} images, but "
+                f"{self._info.topic} describes {lens.width}×{lens.height}. Check ros.cameras."
+            )
+        return Snapshot(CameraFrame(rgb, lens), age_s)
+
+    def _age_s(self, controller_ns: int) -> float:
+        self._images.poll()
+        clocks_ns = (self._link.node.get_clock().now().nanoseconds, controller_ns)
+        return image_age_s(
+            (self._images.stamp_ns or 0) / NANOSECONDS,
+            self._images.silence_s,
+            [clock_ns / NANOSECONDS for clock_ns in clocks_ns],
+        )

@@ -1,0 +1,27 @@
+"""`ros2 run franka_vla_client client`."""
+
+from franka_vla_client.signals import stop_on_signals
+from franka_vla_core.command_line import new_app, run_app
+from franka_vla_core.errors import Fault
+
+
+def client() -> None:
+    """Offer /vla/start, stop, home and recover. Set parameters with --ros-args -p rig:=FILE."""
+    from franka_vla_client.ros.connect import ros_context
+
+    with stop_on_signals() as shutdown, ros_context():
+        from franka_vla_client.ros.client_node import serve
+
+        interrupted = serve(shutdown)
+    if interrupted and not interrupted.success:
+        raise Fault(interrupted.message)
+
+
+def main() -> None:
+    app = new_app()
+    app.command()(client)
+    run_app(app)
+
+
+if __name__ == "__main__":
+    main()

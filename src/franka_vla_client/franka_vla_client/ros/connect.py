@@ -1,0 +1,50 @@
+"""Opening the real robot. This module imports without ROS, and says so if ROS is missing."""
+
+import importlib.util
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import Robot
+
+_INTERFACES = ("control_msgs", "controller_manager_msgs", "franka_msgs")
+
+
+@contextmanager
+def ros_context() -> Iterator[None]:
+    """Start rclpy without its signal handlers, which would cut the connection before braking."""
+    if importlib.util.find_spec("rclpy") is None:
+        raise InputError(
+            "This needs ROS 2 Jazzy, and rclpy was not found. Install ros-jazzy-ros-base, source "
+            "/opt/ros/jazzy/setup.bash, run `make setup-ros` and source install/setup.bash "
+            "(see docs/deployment.md). Without ROS, `franka-vla run --sim` runs in simulation."
+        )
+    missing = [name for name in _INTERFACES if importlib.util.find_spec(name) is None]
+    if missing:
+        raise InputError(
+            f"ROS lacks {', '.join(missing)}. Build the arm's driver and source its workspace "
+            "(see docs/deployment.md)."
+        )
+    import rclpy
+    from rclpy.signals import SignalHandlerOptions
+
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    try:
+        yield
+    finally:
+        rclpy.try_shutdown()
+
+
+@contextmanager
+def ros_robot(rig: Rig, prepare: bool = True) -> Iterator[Robot]:
+    """Yield the rig's robot: checked, at rest, and with its clock measured.
+
+    `prepare` sets the collision thresholds and the payload; without it nothing is changed.
+    """
+    with ros_context():
+        from franka_vla_client.ros.cell import Cell
+        from franka_vla_client.ros.link import Link
+
+        with closing(Link()) as link:
+            yield Cell(link, rig).robot(prepare=prepare)

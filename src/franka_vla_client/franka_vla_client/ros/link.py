@@ -1,0 +1,114 @@
+"""The node that talks to the robot, and the local clock.
+
+No executor spins this node in the background. The thread that drives the arm spins it whenever it
+waits, so no answer can overtake the request's own bookkeeping, as it can in rclpy's action client.
+"""
+
+import time
+from collections.abc import Callable
+from typing import Any
+
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile
+from rclpy.time import Time
+from rosgraph_msgs.msg import Clock
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.trajectory import NANOSECONDS
+
+NAMESPACE = "/vla"
+WAKE_TOPIC = f"{NAMESPACE}/wake_time"
+"""Under `use_sim_time`, the time that the client waits for. The simulated robot goes no further."""
+LATCHED = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+
+DISCOVERY_S = 10.0
+_POLL_S = 0.02
+_STALLED_SIMULATION_S = 60.0
+
+
+class Link:
+    """Use it from one thread at a time."""
+
+    def __init__(self) -> None:
+        self.node = rclpy.create_node(
+            "robot_link", namespace=NAMESPACE, start_parameter_services=False
+        )
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self.node)
+        self._clients: dict[str, Any] = {}
+        self.is_simulated: bool = self.node.get_parameter("use_sim_time").value
+        self._wake = self.node.create_publisher(Clock, WAKE_TOPIC, LATCHED)
+        self._stalled_until_ns = 0
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self.node.destroy_node()
+
+    def now_ns(self) -> int:
+        """A clock that setting this computer's date does not move, or else the simulation's."""
+        if not self.is_simulated:
+            return time.monotonic_ns()
+        return max(int(self.node.get_clock().now().nanoseconds), self._stalled_until_ns)
+
+    def sleep_until(self, wake_ns: int) -> None:
+        if not self.is_simulated:
+            self._executor.spin_once(timeout_sec=0)
+            while (left_ns := wake_ns - self.now_ns()) > 0:
+                self._executor.spin_once(timeout_sec=left_ns / NANOSECONDS)
+            return
+        self._wake.publish(Clock(clock=Time(nanoseconds=wake_ns).to_msg()))
+        is_stalled = self._stalled_until_ns > self.node.get_clock().now().nanoseconds
+        patience_s = _POLL_S if is_stalled else _STALLED_SIMULATION_S
+        if not self._spin_until(lambda: self.now_ns() >= wake_ns, patience_s):
+            self._stalled_until_ns = wake_ns  # Time goes on, so that the silence becomes a fault.
+
+    def sleep(self, duration_s: float) -> None:
+        self.sleep_until(self.now_ns() + round(duration_s * NANOSECONDS))
+
+    def poll_until(self, condition: Callable[[], object], timeout_s: float) -> bool:
+        """Let time pass until the condition holds, and tell whether it did."""
+        deadline_ns = self.now_ns() + round(timeout_s * NANOSECONDS)
+        while not condition():
+            if self.now_ns() >= deadline_ns:
+                return False
+            self.sleep(min(_POLL_S, timeout_s / 10))
+        return True
+
+    def answer(self, future: Any, timeout_s: float) -> Any:
+        """Return the future's result, or None if it comes too late. A simulation stands still."""
+        self._spin_until(future.done, _STALLED_SIMULATION_S if self.is_simulated else timeout_s)
+        return future.result() if future.done() else None
+
+    def call(self, kind: Any, name: str, request: Any) -> Any:
+        """Return a service's response."""
+        if name not in self._clients:
+            self._clients[name] = self.node.create_client(kind, name)
+        client = self._clients[name]
+        self.require(client.service_is_ready, f"the service {name}")
+        response = self.answer(client.call_async(request), DISCOVERY_S)
+        if response is None:
+            raise InputError(f"The service {name} did not answer. Restart the arm's driver.")
+        return response
+
+    def require(self, is_there: Callable[[], object], what: str) -> None:
+        if not self.poll_until(is_there, DISCOVERY_S):
+            raise InputError(
+                f"Cannot find {what}. Check that its node runs, that ROS_DOMAIN_ID is the same "
+                "on every computer, and the names in the rig's ros section."
+            )
+
+    def catch_up(self) -> None:
+        """Take in the simulation's clock, which has moved on if another client used it."""
+        if not self.is_simulated:
+            return
+        self._stalled_until_ns = 0
+        if not self._spin_until(self.now_ns, _STALLED_SIMULATION_S):
+            raise InputError("use_sim_time is set, but nothing publishes /clock. Start the robot.")
+        self.sleep(_POLL_S)
+
+    def _spin_until(self, condition: Callable[[], object], wall_timeout_s: float) -> bool:
+        deadline_s = time.monotonic() + wall_timeout_s
+        while not condition() and (left_s := deadline_s - time.monotonic()) > 0:
+            self._executor.spin_once(timeout_sec=left_s)
+        return bool(condition())
