@@ -134,7 +134,7 @@ def decode_goal(data: bytes, epoch_ns: int) -> Trajectory:
     )
 
 
-def _new(message_type: str, *fields: object) -> object:
+def _new(message_type: str, *fields: Any) -> object:
     return _types().types[message_type](*fields)
 
 

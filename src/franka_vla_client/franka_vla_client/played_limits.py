@@ -51,7 +51,7 @@ class PlayedLimits:
         at_rest_tick = max(int(goal.end_s / TICK_S), self._tick) + 5
         end = at_rest_tick if until_tick is None else min(until_tick, at_rest_tick)
         for start in range(self._tick, end, _BLOCK_TICKS):
-            times_s = np.arange(start, min(start + _BLOCK_TICKS, end)) * TICK_S
+            times_s = np.arange(start, min(start + _BLOCK_TICKS, end), dtype=np.float64) * TICK_S
             command_rad = np.concatenate([self._recent_rad, goal.sample(times_s)])
             self.peaks = np.maximum(self.peaks, _peak_shares(command_rad, self._limits))
             self._recent_rad = command_rad[-3:]

@@ -64,7 +64,7 @@ def resize_with_pad(image: RgbImage, height: int, width: int) -> RgbImage:
     top, left = (height - rows) // 2, (width - columns) // 2
     padded = np.zeros((height, width, 3), np.uint8)
     fitted = Image.fromarray(image).resize((columns, rows), Image.Resampling.BILINEAR)
-    padded[top : top + rows, left : left + columns] = fitted
+    padded[top : top + rows, left : left + columns] = np.asarray(fitted)
     return padded
 
 

@@ -48,9 +48,8 @@ class ReplayPolicy:
     def infer(self, request: Mapping[str, Any]) -> dict[str, Any]:
         """Return a chunk, padded with the last action, and the frame that it starts at."""
         state = read_state(self._interface, request)
-        frame = self._cursor.advance(state[:JOINT_COUNT], float(self._opening_m(state)))
-        chunk = self._actions.take(np.arange(frame, frame + CHUNK_STEPS), axis=0, mode="clip")
-        return {self._interface.actions_key: chunk, "replay_frame": frame}
+        frames = self._cursor.advance(state[:JOINT_COUNT], float(self._opening_m(state)))
+        return {self._interface.actions_key: self._actions[frames], "replay_frame": int(frames[0])}
 
     def _opening_m(self, states: FloatArray) -> FloatArray:
         if self._interface.state_layout == "joints_fingers":
@@ -71,11 +70,6 @@ def replay_server(
 ) -> PolicyServer:
     """Return a server, yet to be entered. The rig stands in for a contract the dataset lacks."""
     data = Dataset(dataset)
-    if not 0 <= episode < data.episode_count:
-        raise InputError(
-            f"{dataset} has no episode {episode}: it holds {data.episode_count}, numbered from 0. "
-            "Choose another --episode."
-        )
     recorded = data.episode(episode)
     interface = (data.contract or rig or load_rig()).policy
     _check_episode(recorded.states, recorded.actions, interface)
