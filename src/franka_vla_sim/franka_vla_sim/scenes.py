@@ -24,7 +24,7 @@ from franka_vla_sim.world import WorldState
 MASS_FACTOR = 2.0
 """A mass lies between its plain value divided by this and multiplied by it."""
 JOINT_FRICTION_FACTOR = 1.4
-FRICTION_RANGE = (0.4, 1.0)
+FRICTION_FACTORS = (0.5, 1.25)
 
 
 class SceneSpec(Document):
@@ -83,8 +83,8 @@ def seeded(spec: SceneSpec, purpose: str) -> Generator:
 
 
 def _part(prop: Prop) -> Part:
-    item, pose = prop.item, Pose.from_matrix(prop.pose)
-    return Part(prop.name, item.shapes, pose, COLOURS[prop.colour], item.mobility, item.mass_kg)
+    item, pose, colour = prop.item, Pose.from_matrix(prop.pose), COLOURS[prop.colour]
+    return Part(prop.name, item.shapes, pose, colour, item.mobility, item.mass_kg, item.friction)
 
 
 def _with_random_physics(layout: Layout, random: Generator) -> Layout:
@@ -94,8 +94,8 @@ def _with_random_physics(layout: Layout, random: Generator) -> Layout:
             factor = JOINT_FRICTION_FACTOR ** random.uniform(-1, 1)
             mobility = replace(mobility, dry_friction=mobility.dry_friction * factor)
         mass_kg = part.mass_kg * MASS_FACTOR ** random.uniform(-1, 1)
-        friction = random.uniform(*FRICTION_RANGE)
+        friction = part.friction * random.uniform(*FRICTION_FACTORS)
         return replace(part, mobility=mobility, mass_kg=mass_kg, friction=friction)
 
-    table_friction = random.uniform(*FRICTION_RANGE)
+    table_friction = layout.table_friction * random.uniform(*FRICTION_FACTORS)
     return replace(layout, table_friction=table_friction, parts=tuple(map(varied, layout.parts)))

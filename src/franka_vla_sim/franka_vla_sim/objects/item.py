@@ -44,6 +44,9 @@ class Item:
     shapes: tuple[Shape, ...]
     mass_kg: float = 0.08
     mobility: Literal["free", "fixed"] | Joint = "free"
+    friction: float = 0.8
+    rolls: bool = False
+    """It rolls away when it is pushed."""
     grasp_yaws: tuple[float, ...] | None = None
     """The turns of the hand that grip it well. None means any: the item is round."""
     grasp_height_m: float | None = None
@@ -54,6 +57,11 @@ class Item:
     """Items that a person might call by each other's noun share a family."""
     colour: str | None = None
     """By default, drawn for each scene."""
+
+    def resembles(self, other: "Item") -> bool:
+        """Return whether one noun might be taken to mean either item."""
+        same_family = self.family is not None and self.family == other.family
+        return same_family or not set(self.noun.split()).isdisjoint(other.noun.split())
 
     @cached_property
     def height_m(self) -> float:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.random import Generator
 
 from franka_vla_sim.objects.item import Item, Kind, Split, every
-from franka_vla_sim.objects.shapes import at, box, cylinder, hexagon, sphere
+from franka_vla_sim.objects.shapes import at, box, cylinder, prism, sphere
 
 
 def cube(random: Generator) -> Item:
@@ -31,7 +31,7 @@ def ball(random: Generator) -> Item:
     """It has a small foot, or it would roll away."""
     diameter = random.uniform(0.04, 0.054)
     shapes = sphere(diameter, at(z=0.001)), cylinder(0.5 * diameter, 0.005)
-    return Item("ball", shapes, grasp_height_m=diameter / 2 + 0.001, family="round")
+    return Item("ball", shapes, rolls=True, grasp_height_m=diameter / 2 + 0.001, family="round")
 
 
 def bottle(random: Generator) -> Item:
@@ -49,7 +49,7 @@ def t_block(random: Generator) -> Item:
 
 def hexagonal_block(random: Generator) -> Item:
     across, height = random.uniform((0.036, 0.03), (0.05, 0.05))
-    return Item("hexagonal block", hexagon(across, height), grasp_yaws=every(6), family="angular")
+    return Item("hexagonal block", prism(6, across, height), grasp_yaws=every(6), family="angular")
 
 
 def l_block(random: Generator) -> Item:

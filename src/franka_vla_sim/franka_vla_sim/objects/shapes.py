@@ -50,23 +50,28 @@ def sphere(diameter: float, base: FloatArray | None = None) -> Shape:
     return Shape("sphere", (diameter, diameter, diameter), _standing(diameter, base))
 
 
-def hexagon(across_flats: float, height: float) -> tuple[Shape, ...]:
-    """Return a hexagonal prism, made of three boxes, with two flats facing ±y."""
-    side = across_flats / np.sqrt(3)
+def prism(sides: int, across_flats: float, height: float) -> tuple[Shape, ...]:
+    """Return a regular prism with an even number of sides, made of boxes. Two flats face ±y."""
+    if sides == 4:
+        return (box(across_flats, across_flats, height),)
+    side = across_flats * np.tan(np.pi / sides)
     # Tops at one height would flicker where they overlap.
     return tuple(
-        box(side, across_flats, height - 1e-4 * turn, at(yaw=turn * np.pi / 3)) for turn in range(3)
+        box(side, across_flats, height - 1e-4 * turn, at(yaw=2 * np.pi * turn / sides))
+        for turn in range(sides // 2)
     )
 
 
-def rim(length: float, width: float, height: float, wall: float) -> tuple[Shape, ...]:
+def rim(
+    length: float, width: float, height: float, wall: float, z: float = 0.0
+) -> tuple[Shape, ...]:
     """Return four walls whose outside measures `length` by `width`."""
     return tuple(
         shape
         for sign in (1, -1)
         for shape in (
-            box(wall, width, height, at(x=sign * (length - wall) / 2)),
-            box(length - 2 * wall, wall, height, at(y=sign * (width - wall) / 2)),
+            box(wall, width, height, at(x=sign * (length - wall) / 2, z=z)),
+            box(length - 2 * wall, wall, height, at(y=sign * (width - wall) / 2, z=z)),
         )
     )
 

@@ -6,7 +6,7 @@ from numpy.random import Generator
 
 from franka_vla_sim.layout import Shape
 from franka_vla_sim.objects.item import Item, Kind, Split
-from franka_vla_sim.objects.shapes import at, box, cylinder, hexagon, rim
+from franka_vla_sim.objects.shapes import at, box, cylinder, prism, rim
 
 _THICKNESS_M = 0.008
 _PAINT_M = 0.001
@@ -23,7 +23,7 @@ def tray(random: Generator) -> Item:
 
 
 def coaster(random: Generator) -> Item:
-    return Item("coaster", hexagon(random.uniform(0.12, 0.14), _THICKNESS_M), mobility="fixed")
+    return Item("coaster", prism(6, random.uniform(0.12, 0.14), _THICKNESS_M), mobility="fixed")
 
 
 def cutting_board(random: Generator) -> Item:
@@ -63,7 +63,7 @@ def round_base(random: Generator) -> Item:
 
 def hexagonal_base(random: Generator) -> Item:
     across, height = random.uniform((0.064, 0.03), (0.08, 0.06))
-    return Item("prism", hexagon(across, height), mass_kg=0.15)
+    return Item("prism", prism(6, across, height), mass_kg=0.15)
 
 
 def pedestal(random: Generator) -> Item:

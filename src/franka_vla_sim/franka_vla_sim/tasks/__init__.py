@@ -1,5 +1,6 @@
 """Tasks: a scene, its randomization, an expert's steps, prompts and a success test."""
 
+from franka_vla_sim.tasks.furniture import place_fixture
 from franka_vla_sim.tasks.skills import operate, pick, put, shove, slide
 from franka_vla_sim.tasks.stage import Prop, Stage
 from franka_vla_sim.tasks.steps import Bring, Grasp, Operate, Reach, Release, Shift, Withdraw
@@ -8,6 +9,6 @@ from franka_vla_sim.tasks.task import Task
 
 __all__ = [
     "Bring", "Grasp", "Operate", "Prop", "Reach", "Release", "Shift", "Stage", "Task", "Withdraw",
-    "joint_between", "left_alone", "operate", "pick", "put", "rests_on", "seated_in", "shove",
+    "joint_between", "left_alone", "operate", "pick", "place_fixture", "put", "rests_on", "seated_in", "shove",
     "slide", "stands_at",
 ]  # fmt: skip

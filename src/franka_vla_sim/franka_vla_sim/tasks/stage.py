@@ -1,6 +1,6 @@
 """The table as a task sets it: objects are drawn from the split and given random, free places."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -59,6 +59,11 @@ class Stage:
         """Return an item of this scene's split: by default, one that fits the gripper."""
         return self.choose(self.loose_kinds if kinds is None else kinds[self.split])(self.random)
 
+    def draw_where(self, suits: Callable[[Item], bool]) -> Item | None:
+        """Return an item that fits the gripper and passes a test, if the split has one."""
+        order = self.random.permutation(len(self.loose_kinds))
+        return next(filter(suits, (self.loose_kinds[i](self.random) for i in order)), None)
+
     def place(
         self,
         name: str,
@@ -81,6 +86,13 @@ class Stage:
             f"The task finds no place for its {name} at x {x[0]} to {x[1]} m, "
             f"y {y[0]} to {y[1]} m: {problem}."
         )
+
+    def place_near(
+        self, name: str, item: Item, of: Prop, distance_m: Range, bearing: Range
+    ) -> Prop:
+        """Stand an item at a random distance from another, in a direction from the other's x axis."""
+        away_m, yaw_rad = self.random.uniform(*distance_m), self.random.uniform(*bearing)
+        return self.add(name, item, of.pose @ at(yaw=yaw_rad) @ at(x=away_m))
 
     def add(self, name: str, item: Item, pose: FloatArray, colour: str | None = None) -> Prop:
         """Put an item at exactly this pose. By default it gets a colour that no other has."""

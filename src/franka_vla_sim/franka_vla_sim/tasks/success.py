@@ -48,7 +48,7 @@ def stands_at(prop: Prop, mark: Prop, within_m: float) -> Success:
     )
 
 
-def joint_between(prop: Prop, low: float, high: float) -> Success:
+def joint_between(prop: Prop, low: float = -np.inf, high: float = np.inf) -> Success:
     """The part's joint stands in this range, in metres or radians."""
     return lambda state: left_alone(state, prop) and low <= state.part_joints[prop.name] <= high
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.inverse_kinematics import LIMIT_MARGIN_RAD, solve_tcp
-from franka_vla_core.kinematics import tcp_pose
+from franka_vla_core.kinematics import tcp_pose, tcp_pose_and_jacobian
 from franka_vla_core.rig import Rig
 from sim_datagen.failure import AttemptFailed
 from sim_datagen.planning import rrt
@@ -18,6 +18,9 @@ from sim_datagen.planning.polyline import resampled
 MARGIN_M = 0.012
 CHECK_SPACING_RAD = 0.025
 """No point of the arm moves farther than twice the margin between two checked poses."""
+_POSTURE_ROUNDS = 8
+_POSTURE_GAIN = 0.7
+_POSTURE_TOLERANCE_RAD = 0.003
 _RISES_M = (0.05, 0.12, 0.25)
 _SEARCH_BEYOND_ENDS_RAD = 1.0
 
@@ -25,14 +28,28 @@ _SEARCH_BEYOND_ENDS_RAD = 1.0
 class CpuPlanner:
     def __init__(self, rig: Rig) -> None:
         self._limits = rig.arm.limits
+        self._home_rad = np.array(rig.arm.home_rad)
         self._clearance = Clearance(rig)
 
     def solve(self, base_T_tcp: FloatArray, seed_rad: FloatArray) -> FloatArray:
+        """Of the elbow's positions near the seed, take the one that is closest to home.
+
+        Left to drift, the elbow would carry joints 1 and 3 into the shoulder's singularity.
+        """
         joints_rad = solve_tcp(base_T_tcp, seed_rad, self._limits)
         if joints_rad is None:
             raise AttemptFailed(
                 OUT_OF_REACH, f"the hand cannot get to {base_T_tcp[:3, 3].round(3)}"
             )
+        for _ in range(_POSTURE_ROUNDS):
+            self_motion = np.linalg.svd(tcp_pose_and_jacobian(joints_rad)[1])[2][-1]
+            swivel_rad = self_motion @ (self._home_rad - joints_rad) * _POSTURE_GAIN
+            if abs(swivel_rad) < _POSTURE_TOLERANCE_RAD:
+                break
+            closer = solve_tcp(base_T_tcp, joints_rad + swivel_rad * self_motion, self._limits)
+            if closer is None:
+                break
+            joints_rad = closer
         return joints_rad
 
     def connect(

@@ -1,0 +1,42 @@
+"""Objects too wide for the gripper, which can only be pushed or pulled."""
+
+from numpy.random import Generator
+
+from franka_vla_sim.layout import Shape
+from franka_vla_sim.objects.item import Item, Kind, Split
+from franka_vla_sim.objects.shapes import at, box, cylinder, prism
+
+_HEIGHT_M = (0.028, 0.036)
+
+
+def disc(random: Generator) -> Item:
+    shape = cylinder(random.uniform(0.115, 0.14), random.uniform(*_HEIGHT_M))
+    return _slab("disc", (shape,))
+
+
+def slab(random: Generator) -> Item:
+    side = random.uniform(0.115, 0.13)
+    return _slab("slab", (box(side, side, random.uniform(*_HEIGHT_M)),))
+
+
+def book(random: Generator) -> Item:
+    length, width = random.uniform((0.09, 0.125), (0.1, 0.15))
+    return _slab("book", (box(length, width, random.uniform(*_HEIGHT_M)),))
+
+
+def tile(random: Generator) -> Item:
+    shapes = prism(6, random.uniform(0.12, 0.135), random.uniform(*_HEIGHT_M))
+    return _slab("hexagonal tile", shapes)
+
+
+def oval_tin(random: Generator) -> Item:
+    length, height = random.uniform(0.088, 0.098), random.uniform(*_HEIGHT_M)
+    ends = (cylinder(length, height - 1e-4 * turn, at(y=y)) for turn, y in ((1, -0.02), (2, 0.02)))
+    return _slab("oval tin", (box(length, 0.04, height), *ends))
+
+
+def _slab(noun: str, shapes: tuple[Shape, ...]) -> Item:
+    return Item(noun, shapes, mass_kg=0.2, friction=0.4)
+
+
+SLABS: dict[Split, tuple[Kind, ...]] = {"seen": (disc, slab, book), "unseen": (tile, oval_tin)}
