@@ -11,5 +11,6 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=["av", "huggingface-hub", "numpy", "pyarrow", "pydantic", "pyyaml", "typer"],
     extras_require={"test": ["pytest"]},
 )

@@ -5,12 +5,24 @@ from pathlib import Path
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 
 from franka_vla_core.arrays import FloatArray, RgbImage
 from franka_vla_data.files import reading
 
 PIXEL_FORMAT = "yuv444p"
-_X264_OPTIONS = {"preset": "ultrafast", "qp": "22", "g": "2"}
+"""Halving the colour resolution alone takes a small picture below 35 dB PSNR."""
+
+# A fixed quantizer, the same for every frame and plane, bounds the error whatever a picture shows:
+# pure noise keeps 37 dB. A key frame in every two keeps random access cheap for training.
+_X264_OPTIONS = {
+    "preset": "ultrafast",
+    "qp": "18",
+    "x264-params": "psy=0:ipratio=1",
+    "g": "2",
+    "colorspace": "smpte170m",
+    "color_range": "tv",
+}
 
 
 class VideoEncoder:
@@ -22,10 +34,12 @@ class VideoEncoder:
         self._stream.width, self._stream.height = size
         self._stream.pix_fmt = PIXEL_FORMAT
         self._stream.codec_context.thread_count = 1
+        self._converter = VideoReformatter()
         self._frame_count = 0
 
     def add(self, image: RgbImage) -> None:
         frame = av.VideoFrame.from_ndarray(image, format="rgb24")
+        frame = self._converter.reformat(frame, format=PIXEL_FORMAT)
         frame.pts = self._frame_count
         self._frame_count += 1
         self._container.mux(self._stream.encode(frame))

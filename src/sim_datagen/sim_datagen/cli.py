@@ -1,0 +1,152 @@
+"""The commands `generate` and `preview`."""
+
+import re
+import signal
+import sys
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from franka_vla_core.command_line import RigOption, new_app, run_app
+from franka_vla_core.documents import validated
+from franka_vla_core.errors import InputError
+
+if TYPE_CHECKING:
+    from sim_datagen.settings import GenerationSettings
+
+INTERRUPTED_STATUS = 130
+_RANDOMIZATION_KEYS = ("texture_folder", "lights", "cameras", "textures", "noise", "physics")
+
+
+def _scene_option(description: str, metavar: str | None = None) -> Any:
+    return typer.Option(help=description, metavar=metavar, rich_help_panel="Scenes")
+
+
+Task = Annotated[str, typer.Option(help="A built-in task, or the path of your own .py file.")]
+Seed = Annotated[int, typer.Option(help="With its index, this decides each episode.")]
+Objects = Annotated[str, _scene_option("Which objects to draw from.", "seen|unseen")]
+UserObjects = Annotated[Path | None, _scene_option("YAML that adds objects from meshes.", "FILE")]
+TextureFolder = Annotated[Path | None, _scene_option("Pictures to use as textures.", "DIR")]
+Lights = Annotated[bool, _scene_option("Vary the lights' intensity, colour and position.")]
+Cameras = Annotated[bool, _scene_option("Vary each camera's pose around the rig's.")]
+Textures = Annotated[bool, _scene_option("Vary the textures of objects, table and room.")]
+Noise = Annotated[bool, _scene_option("Add sensor noise.")]
+Physics = Annotated[bool, _scene_option("Vary mass and friction.")]
+
+
+def generate(
+    episodes: Annotated[int, typer.Option(help="How many the dataset is to have in all.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one to continue.")],
+    task: Task = "pick_place",
+    seed: Seed = 0,
+    workers: Annotated[
+        int | None, typer.Option(help="Episodes made at once.", show_default="one a core")
+    ] = None,
+    format: Annotated[
+        str, typer.Option(metavar="v3.0|v2.1", help="lerobot reads v3.0, and openpi v2.1.")
+    ] = "v3.0",
+    image_size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="In pixels.", show_default="the rig's")
+    ] = None,
+    labels: Annotated[bool, typer.Option(help="Store depth and segmentation too.")] = False,
+    perturb: Annotated[
+        bool, typer.Option(help="Push the arm off its path to show recovery.")
+    ] = False,
+    ray: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Work on this running Ray cluster.")
+    ] = None,
+    objects: Objects = "seen",
+    user_objects: UserObjects = None,
+    texture_folder: TextureFolder = None,
+    lights: Lights = True,
+    cameras: Cameras = True,
+    textures: Textures = True,
+    noise: Noise = True,
+    physics: Physics = True,
+    rig: RigOption = None,
+) -> None:
+    """Generate demonstrations in simulation, as a LeRobot dataset.
+
+    The same command continues after an interruption, and with more --episodes extends the dataset.
+    """
+    from franka_vla_core.rig import load_rig
+    from sim_datagen.job import generate_dataset
+
+    settings = _settings(
+        (texture_folder, lights, cameras, textures, noise, physics),
+        task=task,
+        seed=seed,
+        objects=objects.lower(),
+        user_objects=user_objects,
+        format=format.lower(),
+        image_size=None if image_size is None else _size(image_size),
+        labels=labels,
+        perturb=perturb,
+    )
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    start_s = time.monotonic()
+    try:
+        report = generate_dataset(load_rig(rig), settings, episodes, out, workers, ray)
+    except KeyboardInterrupt:
+        print("Stopped. No finished episode is lost: the same command continues.", file=sys.stderr)
+        raise typer.Exit(INTERRUPTED_STATUS) from None
+    print(f"{out}: {report} Took {time.monotonic() - start_s:.0f} s.")
+
+
+def preview(
+    out: Annotated[Path, typer.Option(metavar="FILE", help="The PNG picture to write.")],
+    task: Task = "pick_place",
+    seed: Seed = 0,
+    episodes: Annotated[int, typer.Option(min=1, max=200, help="How many scenes to show.")] = 12,
+    objects: Objects = "seen",
+    user_objects: UserObjects = None,
+    texture_folder: TextureFolder = None,
+    lights: Lights = True,
+    cameras: Cameras = True,
+    textures: Textures = True,
+    noise: Noise = True,
+    physics: Physics = True,
+    rig: RigOption = None,
+) -> None:
+    """Draw a contact sheet of the scenes that `generate` would start with."""
+    from franka_vla_core.rig import load_rig
+    from franka_vla_sim.contact_sheet import write_contact_sheet
+
+    settings = _settings(
+        (texture_folder, lights, cameras, textures, noise, physics),
+        task=task,
+        seed=seed,
+        objects=objects.lower(),
+        user_objects=user_objects,
+    ).with_absolute_paths()
+    write_contact_sheet(load_rig(rig), [settings.scene_spec(i) for i in range(episodes)], out)
+    print(f"Wrote {out}")
+
+
+def _settings(
+    randomization: tuple[Path | bool | None, ...], **fields: object
+) -> "GenerationSettings":
+    from sim_datagen.settings import GenerationSettings
+
+    fields["randomization"] = dict(zip(_RANDOMIZATION_KEYS, randomization, strict=True))
+    return validated(GenerationSettings, fields, "An option is out of range")
+
+
+def _size(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if match is None:
+        raise InputError(f"--image-size takes a width and a height, as in 320x240, not '{text}'.")
+    return int(match[1]), int(match[2])
+
+
+def main() -> None:
+    app = new_app("Demonstrations from simulation.")
+    app.command()(generate)
+    app.command()(preview)
+    run_app(app)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,100 @@
+"""Producing one episode: simulate until an attempt succeeds, then render only that one."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable
+from pathlib import Path
+
+import numpy as np
+from pydantic import JsonValue
+
+from franka_vla_core.errors import FrankaVlaError
+from franka_vla_data.labels import FrameLabels
+from franka_vla_data.recorder import EpisodeRecorder
+from franka_vla_sim.scenes import Scene, build_scene
+from franka_vla_sim.world import World, WorldState
+from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
+from sim_datagen.extras import extra_values
+from sim_datagen.recipe import Recipe
+from sim_datagen.settings import GenerationSettings
+
+MAX_ATTEMPTS = 100
+FAILURES_NOTE = "failed_attempts"
+
+
+def produce_episode(
+    recipe: Recipe, world: World, index: int, folder: Path, local: GenerationSettings | None = None
+) -> None:
+    """Stage episode `index` in `folder`. `local` refers to copies of the user's files."""
+    local = local or recipe.settings
+    scene, shown, failures = _first_success(recipe, local, world, index)
+    policy, parts = recipe.rig.policy, [part.name for part in scene.layout.parts]
+    extras = extra_values(shown.states, parts, recipe.rig, recipe.description.extras)
+    notes: dict[str, JsonValue] = {
+        "objects": list(parts),
+        "physics": scene.physics,
+        "looks": _looks(scene, local, recipe.settings),
+        FAILURES_NOTE: list(failures),
+    }
+    with EpisodeRecorder(folder, recipe.description) as recorder:
+        for state in shown.states:
+            notes |= _record_frame(recipe, world, state, recorder)
+        recorder.finish(
+            policy.encode_state(
+                np.array([state.joints_rad for state in shown.states]),
+                np.array([state.fingers_m for state in shown.states]),
+            ),
+            policy.encode_actions(shown.targets_rad, shown.opening_m),
+            scene.prompt,
+            extras=extras,
+            scene=recipe.settings.scene_spec(index, len(failures)).model_dump(mode="json"),
+            notes=notes,
+        )
+
+
+def tally(reasons: Iterable[str]) -> str:
+    return ", ".join(f"{count} × {reason}" for reason, count in Counter(reasons).most_common())
+
+
+def _first_success(
+    recipe: Recipe, local: GenerationSettings, world: World, index: int
+) -> tuple[Scene, Demonstration, list[str]]:
+    failures: list[str] = []
+    while len(failures) < MAX_ATTEMPTS:
+        scene = build_scene(local.scene_spec(index, len(failures)), recipe.rig)
+        try:
+            return scene, demonstrate(scene, world, recipe.rig, local.perturb), failures
+        except AttemptFailed as failure:
+            failures.append(failure.reason)
+            last = str(failure)
+    raise FrankaVlaError(
+        f"All {MAX_ATTEMPTS} attempts at episode {index} failed: {tally(failures)}. The last: "
+        f"{last}. Check the task's steps, its objects and the rig's workspace."
+    )
+
+
+def _record_frame(
+    recipe: Recipe, world: World, state: WorldState, recorder: EpisodeRecorder
+) -> dict[str, JsonValue]:
+    """Return the notes that are needed to read the frame."""
+    cameras = list(recipe.description.contract.cameras)
+    images = {name: frame.rgb for name, frame in world.render(state, cameras).items()}
+    if not recipe.description.labels:
+        recorder.add_frame(images)
+        return {}
+    labels = world.render_labels(state, cameras)
+    recorder.add_frame(
+        images, {name: FrameLabels(each.depth_m, each.segments) for name, each in labels.items()}
+    )
+    return {"segments": {str(number): name for number, name in labels[cameras[0]].names.items()}}
+
+
+def _looks(scene: Scene, local: GenerationSettings, users: GenerationSettings) -> JsonValue:
+    """Name each texture where the user keeps it, not where this worker has its copy."""
+    ours, theirs = (
+        json.dumps(f"{settings.randomization.texture_folder}/")[:-1] for settings in (local, users)
+    )
+    looks: JsonValue = json.loads(
+        json.dumps(scene.looks.model_dump(mode="json")).replace(ours, theirs)
+    )
+    return looks

@@ -1,0 +1,119 @@
+"""Producing episodes on a Ray cluster. Files travel through Ray, so no disk is shared."""
+
+import ipaddress
+import os
+import tempfile
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.rig import Rig
+from franka_vla_data import staging
+from franka_vla_sim.world import World
+from franka_vla_sim.worlds import open_world
+from sim_datagen.local_workers import Order, thread_limits
+from sim_datagen.production import produce_episode
+from sim_datagen.recipe import Recipe
+from sim_datagen.user_files import packed_files, unpack_files
+
+_CONTINUE = "No finished episode is lost: the same command continues."
+
+
+@contextmanager
+def ray_cluster(address: str) -> Iterator[Any]:
+    """Yield the `ray` module, connected to a running cluster."""
+    # Ray reads these when it is imported.
+    os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # or a wrong address takes minutes
+    if _is_loopback(address):
+        # Otherwise Ray routes a socket to a public address, to learn this machine's own.
+        os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
+    try:
+        import ray
+    except ImportError as error:
+        raise InputError("--ray needs Ray. In a clone, run: pip install '.[ray]'") from error
+    try:
+        ray.init(address, logging_level="ERROR", runtime_env={"env_vars": thread_limits(1)})
+    except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(
+            f"Cannot use a Ray cluster at {address} ({cause}). Start one with `ray start`, and "
+            "run this command on one of its nodes."
+        ) from error
+    try:
+        yield ray
+    finally:
+        ray.shutdown()
+
+
+def produce_on_ray(
+    ray: Any, recipe: Recipe, orders: Sequence[Order], workers: int | None
+) -> Generator[None]:
+    """Yield whenever one more episode is staged here. Ray repeats the work of a node that dies."""
+    produce = ray.remote(num_cpus=1)(_produce_remotely)
+    text, files = recipe.model_dump_json(), ray.put(dict(packed_files(recipe.settings)))
+    waiting, running = iter(orders), dict[Any, Path]()
+    try:
+        while True:
+            # More than the cluster can start, so that one which scales itself grows.
+            limit = workers or 2 * int(ray.cluster_resources().get("CPU", 0)) + 1
+            for index, folder in islice(waiting, max(limit - len(running), 0)):
+                running[produce.remote(text, files, index)] = folder
+            if not running:
+                return
+            [finished], _ = ray.wait(list(running), fetch_local=False)
+            _stage(ray.get(finished), running.pop(finished))
+            yield
+    except ray.exceptions.RayError as error:
+        cause = getattr(error, "cause", error)
+        if isinstance(cause, FrankaVlaError):
+            raise FrankaVlaError(str(cause)) from error
+        last_line = str(cause).strip().rpartition("\n")[2]
+        raise FrankaVlaError(
+            f"A Ray worker failed ({last_line}). Every node needs this version of franka-vla, and "
+            f"room in its temporary folder. {_CONTINUE}"
+        ) from error
+
+
+def _is_loopback(address: str) -> bool:
+    try:
+        parts = urlsplit(address if "://" in address else f"//{address}")
+        if address != "auto" and not (parts.hostname and parts.port):
+            raise ValueError("no port")
+    except ValueError:
+        raise InputError(
+            f"'{address}' is not a Ray address. Give HOST:PORT, ray://HOST:PORT or auto; "
+            "for workers on this machine, leave --ray out."
+        ) from None
+    try:
+        return ipaddress.ip_address(parts.hostname or "").is_loopback
+    except ValueError:
+        return parts.hostname == "localhost"
+
+
+def _stage(episode: Mapping[str, bytes], folder: Path) -> None:
+    with staging.scratch_folder(folder) as scratch:
+        for name, content in episode.items():
+            (scratch / Path(name).name).write_bytes(content)
+        staging.publish(scratch, folder)
+
+
+def _produce_remotely(text: str, files: Mapping[str, bytes], index: int) -> dict[str, bytes]:
+    recipe = Recipe.model_validate_json(text)
+    world = _world(recipe.rig.model_dump_json(), recipe.settings.image_size)
+    with tempfile.TemporaryDirectory(prefix="franka-vla-") as temporary:
+        local = unpack_files(recipe.settings, files, Path(temporary))
+        episode = Path(temporary) / "episode"
+        produce_episode(recipe, world, index, episode, local)
+        return {path.name: path.read_bytes() for path in episode.iterdir()}
+
+
+@lru_cache(maxsize=1)
+def _world(rig: str, image_size: tuple[int, int] | None) -> World:
+    """Ray reuses its worker processes, and each keeps its world."""
+    return open_world(Rig.model_validate_json(rig), image_size)

@@ -1,0 +1,55 @@
+"""All that a worker must be told to produce any episode of a dataset."""
+
+from typing import Self
+
+import numpy as np
+from pydantic import JsonValue
+
+from franka_vla_core.contract import Contract
+from franka_vla_core.documents import Document
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import Rig
+from franka_vla_data.description import Description
+from franka_vla_sim.randomization import camera_ranges
+from franka_vla_sim.scenes import build_scene
+from sim_datagen.extras import extra_columns
+from sim_datagen.settings import GenerationSettings
+from sim_datagen.user_files import fingerprinted
+
+
+class Recipe(Document):
+    rig: Rig
+    settings: GenerationSettings
+    description: Description
+
+    @classmethod
+    def checked(cls, rig: Rig, settings: GenerationSettings) -> Self:
+        """Build the first scene, to refuse a bad task or file before anything is written."""
+        rig.policy.encode_actions(np.array([rig.arm.home_rad]), np.zeros(1))  # refuses deltas
+        settings = settings.with_absolute_paths()
+        scene = build_scene(settings.scene_spec(0), rig)
+        if settings.randomization.texture_folder and not settings.randomization.textures:
+            raise InputError("A texture folder has no effect with --no-textures. Give only one.")
+        ranges = camera_ranges(rig, settings.randomization)
+        description = Description(
+            format=settings.format,
+            contract=Contract.of_rig(rig, settings.image_size, ranges),
+            extras=extra_columns(len(scene.layout.parts)),
+            labels=settings.labels,
+            source=_source(rig, settings),
+        )
+        return cls(rig=rig, settings=settings, description=description)
+
+
+def _source(rig: Rig, settings: GenerationSettings) -> dict[str, JsonValue]:
+    """Return what shapes the episodes. The contract holds the cameras and the policy interface."""
+    sections = rig.model_dump(
+        mode="json",
+        include={
+            "arm": True,
+            "gripper": True,
+            "workspace": True,
+            "guards": {"max_external_force_n"},
+        },
+    )
+    return fingerprinted(settings).model_dump(mode="json") | {"rig": sections}
