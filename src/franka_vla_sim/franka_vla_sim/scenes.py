@@ -1,6 +1,7 @@
 """From a task's name and a seed to everything that a world and an expert need."""
 
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -19,12 +20,14 @@ from franka_vla_sim.objects.user_objects import loose_kinds
 from franka_vla_sim.randomization import Randomization, sample_looks
 from franka_vla_sim.tasks import Prop, Stage, Task
 from franka_vla_sim.tasks.loading import declared_task
+from franka_vla_sim.tasks.stage import NoRoom
 from franka_vla_sim.world import WorldState
 
 MASS_FACTOR = 2.0
 """A mass lies between its plain value divided by this and multiplied by it."""
 JOINT_FRICTION_FACTOR = 1.4
 FRICTION_FACTORS = (0.5, 1.25)
+_REDRAWS = 30
 
 
 class SceneSpec(Document):
@@ -66,9 +69,7 @@ class Scene:
 
 def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
     """Return the scene of a spec, with the arm at the rig's home."""
-    kinds = loose_kinds(spec.objects, spec.user_objects)
-    stage = Stage(rig, seeded(spec, "stage"), spec.objects, kinds)
-    task = None if spec.task is None else declared_task(spec.task, stage)
+    stage, task = _staged(spec, rig)
     layout = Layout(rig.arm.home_rad, tuple(map(_part, stage.props)))
     if spec.randomization.physics:
         layout = _with_random_physics(layout, seeded(spec, "physics"))
@@ -80,6 +81,19 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
 def seeded(spec: SceneSpec, purpose: str) -> Generator:
     """Return a scene's random stream for one purpose, which no other purpose disturbs."""
     return np.random.default_rng([zlib.crc32(purpose.encode()), spec.seed])
+
+
+def _staged(spec: SceneSpec, rig: Rig) -> tuple[Stage, Task | None]:
+    kinds, random = loose_kinds(spec.objects, spec.user_objects), seeded(spec, "stage")
+
+    def attempt() -> tuple[Stage, Task | None]:
+        stage = Stage(rig, random, spec.objects, kinds)
+        return stage, None if spec.task is None else declared_task(spec.task, stage)
+
+    for _ in range(_REDRAWS):
+        with suppress(NoRoom):
+            return attempt()
+    return attempt()
 
 
 def _part(prop: Prop) -> Part:

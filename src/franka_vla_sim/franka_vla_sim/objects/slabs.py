@@ -4,7 +4,7 @@ from numpy.random import Generator
 
 from franka_vla_sim.layout import Shape
 from franka_vla_sim.objects.item import Item, Kind, Split
-from franka_vla_sim.objects.shapes import at, box, cylinder, prism
+from franka_vla_sim.objects.shapes import at, box, cylinder, rim
 
 _HEIGHT_M = (0.028, 0.036)
 
@@ -24,9 +24,9 @@ def book(random: Generator) -> Item:
     return _slab("book", (box(length, width, random.uniform(*_HEIGHT_M)),))
 
 
-def tile(random: Generator) -> Item:
-    shapes = prism(6, random.uniform(0.12, 0.135), random.uniform(*_HEIGHT_M))
-    return _slab("hexagonal tile", shapes)
+def frame(random: Generator) -> Item:
+    length, width = random.uniform((0.1, 0.125), (0.12, 0.15))
+    return _slab("picture frame", rim(length, width, random.uniform(*_HEIGHT_M), wall=0.016))
 
 
 def oval_tin(random: Generator) -> Item:
@@ -39,4 +39,4 @@ def _slab(noun: str, shapes: tuple[Shape, ...]) -> Item:
     return Item(noun, shapes, mass_kg=0.2, friction=0.4)
 
 
-SLABS: dict[Split, tuple[Kind, ...]] = {"seen": (disc, slab, book), "unseen": (tile, oval_tin)}
+SLABS: dict[Split, tuple[Kind, ...]] = {"seen": (disc, slab, book), "unseen": (frame, oval_tin)}

@@ -9,6 +9,6 @@ from franka_vla_sim.tasks.task import Task
 
 __all__ = [
     "Bring", "Grasp", "Operate", "Prop", "Reach", "Release", "Shift", "Stage", "Task", "Withdraw",
-    "joint_between", "left_alone", "operate", "pick", "place_fixture", "put", "rests_on", "seated_in", "shove",
-    "slide", "stands_at",
+    "joint_between", "left_alone", "operate", "pick", "place_fixture", "put", "rests_on",
+    "seated_in", "shove", "slide", "stands_at",
 ]  # fmt: skip

@@ -20,6 +20,10 @@ _TRIES = 300
 _WORKSPACE_INSET_M = 0.03
 
 
+class NoRoom(InputError):
+    """These draws do not fit on the table. Others may."""
+
+
 @dataclass(frozen=True, eq=False)
 class Prop:
     """An item on the table. In a prompt it reads as its colour and noun."""
@@ -82,7 +86,7 @@ class Stage:
             problem = self._crowding(pose, item.radius_m + gap_m) or self._misfit(pose)
             if problem is None:
                 return self.add(name, item, pose, colour)
-        raise InputError(
+        raise NoRoom(
             f"The task finds no place for its {name} at x {x[0]} to {x[1]} m, "
             f"y {y[0]} to {y[1]} m: {problem}."
         )
@@ -90,18 +94,16 @@ class Stage:
     def place_near(
         self, name: str, item: Item, of: Prop, distance_m: Range, bearing: Range
     ) -> Prop:
-        """Stand an item at a random distance from another, in a direction from the other's x axis."""
+        """Stand an item at a random distance and bearing from another, facing away from it."""
         away_m, yaw_rad = self.random.uniform(*distance_m), self.random.uniform(*bearing)
-        return self.add(name, item, of.pose @ at(yaw=yaw_rad) @ at(x=away_m))
+        return self.add(name, item, at(*of.pose[:3, 3], yaw=yaw_rad) @ at(x=away_m))
 
     def add(self, name: str, item: Item, pose: FloatArray, colour: str | None = None) -> Prop:
         """Put an item at exactly this pose. By default it gets a colour that no other has."""
         if name == "table" or any(prop.name == name for prop in self.props):
             raise InputError(f"The task uses the name '{name}' twice. Give each part its own.")
         if problem := self._misfit(pose):
-            raise InputError(
-                f"The task cannot put its {name} at {pose[:3, 3].round(2)}: {problem}."
-            )
+            raise NoRoom(f"The task cannot put its {name} at {pose[:3, 3].round(2)}: {problem}.")
         colour = item.colour or colour or self.choose(self.unused_colours() or DRAWN_COLOURS)
         if colour not in COLOURS:
             raise InputError(f"The task asks for '{colour}'. Use one of {', '.join(COLOURS)}.")

@@ -6,8 +6,16 @@ from franka_vla_sim.objects.hooks import HOOKS, THROAT_M
 from franka_vla_sim.objects.shapes import at
 from franka_vla_sim.objects.targets import MARKS
 from franka_vla_sim.tasks import (
-    Reach, Release, Stage, Task, Withdraw, left_alone, pick, slide, stands_at,
-)  # fmt: skip
+    Reach,
+    Release,
+    Stage,
+    Task,
+    Withdraw,
+    left_alone,
+    pick,
+    slide,
+    stands_at,
+)
 
 HOVER_M = 0.005
 
@@ -16,7 +24,7 @@ def declare(stage: Stage) -> Task:
     tool = stage.place("tool", stage.draw(HOOKS), x=(0.34, 0.4), y=(0.12, 0.17), yaw=(-0.2, 0.1))
     item = stage.draw_where(lambda item: not item.rolls) or stage.draw()
     thing = stage.place("object", item, x=(0.82, 0.85), y=(-0.12, -0.03))
-    mark = stage.place("target", stage.draw(MARKS), (0.6, 0.65), (-0.11, -0.04), gap_m=0.0)
+    mark = stage.place_near("target", stage.draw(MARKS), thing, (0.18, 0.23), bearing=(3.0, 3.3))
     # The tool points from the mark to the object, with the object just short of its head.
     x, y, _ = mark.direction_to(thing)
     behind = at(*thing.pose[:3, 3], yaw=np.arctan2(y, x))

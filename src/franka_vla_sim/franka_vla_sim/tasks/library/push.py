@@ -6,10 +6,10 @@ from franka_vla_sim.tasks import Stage, Task, shove, stands_at
 
 
 def declare(stage: Stage) -> Task:
-    slab = stage.place(
-        "object", stage.draw(SLABS), x=(0.42, 0.5), y=(-0.13, 0.13), yaw=(-0.35, 0.35)
-    )
-    mark = stage.place_near("target", stage.draw(MARKS), slab, (0.15, 0.2), bearing=(-0.1, 0.1))
+    heading = stage.random.uniform(-0.4, 0.4)
+    facing = (heading - 0.08, heading + 0.08)
+    slab = stage.place("object", stage.draw(SLABS), x=(0.42, 0.5), y=(-0.13, 0.13), yaw=facing)
+    mark = stage.place_near("target", stage.draw(MARKS), slab, (0.15, 0.2), bearing=facing)
     return Task(
         prompts=(
             f"push the {slab} onto the {mark}",
