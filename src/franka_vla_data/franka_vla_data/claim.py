@@ -21,6 +21,14 @@ def claimed(root: Path, description: Description) -> Iterator[None]:
     if not root.is_dir():
         require_unused_folder(root)
     root.mkdir(parents=True, exist_ok=True)
+    with locked(root):
+        _require_equal_or_start(root, description)
+        yield
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Keep every other process of ours from changing the folder."""
     # The kernel drops this lock when its process dies, so it is never stale.
     handle = os.open(root, os.O_RDONLY)
     try:
@@ -28,10 +36,9 @@ def claimed(root: Path, description: Description) -> Iterator[None]:
             fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise InputError(
-                f"Another process is writing to {root}, and nothing in it was changed. "
-                "Wait for it to end, or give --out another folder."
+                f"Another process is using {root}, and nothing in it was changed. "
+                "Wait for it to end, or choose another folder."
             ) from None
-        _require_equal_or_start(root, description)
         yield
     finally:
         os.close(handle)

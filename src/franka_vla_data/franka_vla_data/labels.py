@@ -58,3 +58,8 @@ def decode_labels(path: Path, size: tuple[int, int]) -> Iterator[FrameLabels]:
             row = file.read_row_group(frame)
             images = (row[key][0].values.to_numpy() for key in FrameLabels._fields)
             yield FrameLabels(*(image.reshape(size[::-1]) for image in images))
+
+
+def label_count(path: Path) -> int:
+    with reading(path):
+        return int(pq.read_metadata(path).num_rows)

@@ -1,13 +1,18 @@
 """Statistics as lerobot stores them: for each feature min, max, mean, std, count and quantiles."""
 
+import json
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from franka_vla_core.arrays import FloatArray, IntArray
+from franka_vla_core.output import write_atomically
 from franka_vla_data.columns import Columns
+from franka_vla_data.files import read_json, reading
+from franka_vla_data.info import STATS_FILE
 from franka_vla_data.quantiles import exact_quantiles
 
 type Statistics = dict[str, dict[str, list[Any]]]
@@ -15,6 +20,15 @@ type Statistics = dict[str, dict[str, list[Any]]]
 QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
 SAMPLE_FRAMES = 8192
 _LEVELS = list(QUANTILES.values())
+
+
+def read_statistics(root: Path) -> Statistics:
+    with reading(root / STATS_FILE):
+        return {key: dict(figures) for key, figures in dict(read_json(root / STATS_FILE)).items()}
+
+
+def write_statistics(root: Path, statistics: Statistics) -> None:
+    write_atomically(root / STATS_FILE, json.dumps(statistics, indent=4))
 
 
 class RunningStatistics:

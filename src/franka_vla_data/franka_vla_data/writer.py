@@ -27,9 +27,9 @@ from franka_vla_data.description import (
     image_key,
     read_details,
 )
-from franka_vla_data.info import INFO_FILE, STATS_FILE, Info, read_info
+from franka_vla_data.info import INFO_FILE, Info, read_info
 from franka_vla_data.labels import labels_path
-from franka_vla_data.statistics import RunningStatistics, Statistics
+from franka_vla_data.statistics import RunningStatistics, write_statistics
 
 STAGING_FOLDER = ".staging"
 
@@ -63,7 +63,7 @@ class DatasetWriter:
             if self._is_committing:
                 self._recover()
             if self.episode_count:
-                self._write_statistics(self._statistics.exact(self._committed_columns))
+                write_statistics(self._root, self._statistics.exact(self._committed_columns))
                 write_card(self._root, self._description, self._info)
             with suppress(OSError):
                 (self._root / STAGING_FOLDER).rmdir()
@@ -108,7 +108,7 @@ class DatasetWriter:
             self._data_file(self.episode_count).parent.mkdir(parents=True, exist_ok=True)
             figures = of_episode.exact(lambda: [columns])
             self._catalog.add_episode(self._info, length, details.prompt, figures, data)
-        self._write_statistics(self._statistics.estimate())
+        write_statistics(self._root, self._statistics.estimate())
         self._write_info(
             self._info_with(self.episode_count + 1, self._info.total_frames + length, self._prompts)
         )
@@ -190,9 +190,6 @@ class DatasetWriter:
             del data["features"][key]["info"]
         write_atomically(self._root / INFO_FILE, json.dumps(data, indent=4))
         self._info = info
-
-    def _write_statistics(self, statistics: Statistics) -> None:
-        write_atomically(self._root / STATS_FILE, json.dumps(statistics, indent=4))
 
 
 def _pixel_counts(details: EpisodeDetails) -> dict[str, list[list[int]]]:

@@ -38,8 +38,8 @@ class Catalog(Protocol):
     def prompts(self) -> dict[int, str]:
         """Return each prompt by its `task_index`."""
 
-    def statistics(self) -> Statistics:
-        """Return what lerobot would normalise with; in v2.1, one episode's stands for all."""
+    def statistics(self, info: Info) -> Iterator[Statistics]:
+        """Yield what lerobot normalises with: one set in v3.0, and one an episode in v2.1."""
 
     def place(self, template: str, episode: int, video_key: str = "") -> Path:
         """Return where we put an episode's file."""

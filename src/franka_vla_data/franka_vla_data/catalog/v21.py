@@ -44,10 +44,14 @@ class CatalogV21:
             rows = read_json_lines(self._prompts_file)
             return {int(row["task_index"]): str(row["task"]) for row in rows}
 
-    def statistics(self) -> Statistics:
+    def statistics(self, info: Info) -> Iterator[Statistics]:
+        count = 0
         with reading(self._statistics_file):
-            first, *_ = islice(read_json_lines(self._statistics_file), 1)
-            return dict(first["stats"])
+            for row in read_json_lines(self._statistics_file):
+                count += 1
+                yield {key: dict(figures) for key, figures in dict(row["stats"]).items()}
+            if count < info.total_episodes:
+                raise ValueError(f"it has statistics of {count} of {info.total_episodes} episodes")
 
     def place(self, template: str, episode: int, video_key: str = "") -> Path:
         return self._root / template.format(

@@ -14,9 +14,9 @@ import pyarrow.parquet as pq
 
 from franka_vla_core.output import atomic_path
 from franka_vla_data.catalog.entry import Entry, VideoSpan
-from franka_vla_data.files import read_json, reading
-from franka_vla_data.info import FILES_PER_CHUNK, STATS_FILE, Info
-from franka_vla_data.statistics import Statistics
+from franka_vla_data.files import reading
+from franka_vla_data.info import FILES_PER_CHUNK, Info
+from franka_vla_data.statistics import Statistics, read_statistics
 
 EPISODES_PER_LIST = 50
 """A list is rewritten to add a row, so this bounds the cost of adding an episode."""
@@ -54,9 +54,8 @@ class CatalogV30:
             texts = table["task" if "task" in table else "__index_level_0__"]
             return dict(zip(table["task_index"], map(str, texts), strict=True))
 
-    def statistics(self) -> Statistics:
-        statistics: Statistics = read_json(self._root / STATS_FILE)
-        return statistics
+    def statistics(self, info: Info) -> Iterator[Statistics]:
+        yield read_statistics(self._root)
 
     def place(self, template: str, episode: int, video_key: str = "") -> Path:
         return self._root / template.format(video_key=video_key, **_position(episode))

@@ -1,0 +1,16 @@
+"""Finding what would stop or spoil training, in any LeRobot dataset."""
+
+from collections.abc import Iterator
+
+from franka_vla_data.check.episodes import episode_findings, total_findings
+from franka_vla_data.check.finding import Finding
+from franka_vla_data.check.normalisation import normalisation_findings
+from franka_vla_data.reader import Dataset
+
+__all__ = ["Finding", "findings"]
+
+
+def findings(dataset: Dataset) -> Iterator[Finding]:
+    yield from total_findings(dataset)
+    yield from episode_findings(dataset)
+    yield from normalisation_findings(dataset)

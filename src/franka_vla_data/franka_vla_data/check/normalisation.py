@@ -1,0 +1,104 @@
+"""Whether a policy can normalise a dataset's states and actions with its statistics."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.errors import InputError
+from franka_vla_data.check.finding import Finding
+from franka_vla_data.info import STATS_FILE, Feature
+from franka_vla_data.measurement import measure, policy_features
+from franka_vla_data.reader import Dataset
+from franka_vla_data.statistics import Statistics, read_statistics
+
+NARROW_SHARE = 0.002
+"""A dimension is nearly constant if q99 - q01 is below this share of its value, or of the widest
+such spread in its feature."""
+STALE_SHARE = 0.02
+"""A stored figure may be off by this share of its dimension's range."""
+_MOMENTS = ("min", "max", "mean", "std")
+_ENDS = ("q01", "q99")
+_MISSING = "missing statistics"
+_REPAIR = "`franka-vla recompute-stats DATASET` mends this"
+
+
+def normalisation_findings(dataset: Dataset) -> Iterator[Finding]:
+    features = policy_features(dataset.info)
+    yield from _missing_moments(dataset, features)
+    stored: Statistics = {}
+    measured: Statistics = {}
+    # Other checks report a file that cannot be read.
+    with suppress(InputError):
+        stored = read_statistics(dataset.root)
+    with suppress(InputError):
+        measured = measure(dataset)
+    for key, feature in features.items():
+        if any(_figure(stored, key, name, feature) is None for name in _ENDS):
+            text = f"{key} has no q01 and q99, which lerobot's Pi 0.5 needs. {_REPAIR}"
+            # openpi, which reads v2.1, computes its own.
+            yield Finding(_MISSING, text, is_error=dataset.info.codebase_version != "v2.1")
+        yield from _stale(stored, measured, key, feature)
+        yield from _narrow(measured or stored, key, feature)
+
+
+def _missing_moments(dataset: Dataset, features: Mapping[str, Feature]) -> Iterator[Finding]:
+    try:
+        absent = {
+            (key, name): None
+            for statistics in dataset.catalog.statistics(dataset.info)
+            for key, feature in features.items()
+            for name in _MOMENTS
+            if _figure(statistics, key, name, feature) is None
+        }
+    except InputError as error:
+        yield Finding(_MISSING, str(error))
+        return
+    for key, name in absent:
+        yield Finding(_MISSING, f"{key} has no {name} of {features[key].shape[0]} finite numbers")
+
+
+def _stale(
+    stored: Statistics, measured: Statistics, key: str, feature: Feature
+) -> Iterator[Finding]:
+    low, high = (_figure(measured, key, name, feature) for name in ("min", "max"))
+    if low is None or high is None:
+        return
+    allowed = STALE_SHARE * (high - low) + 1e-4 * np.abs(high) + 1e-6
+    for name in (*_MOMENTS, *_ENDS):
+        claimed, true = _figure(stored, key, name, feature), np.array(measured[key][name])
+        if claimed is not None and (is_off := np.abs(claimed - true) > allowed).any():
+            worst = is_off.argmax()
+            text = (
+                f"{STATS_FILE} gives {key} {feature.labels[worst]} a {name} of "
+                f"{claimed[worst]:.4g}, and over all frames it is {true[worst]:.4g}. {_REPAIR}"
+            )
+            yield Finding("inexact statistics", text, is_error=False)
+            return
+
+
+def _narrow(statistics: Statistics, key: str, feature: Feature) -> Iterator[Finding]:
+    low, high = (_figure(statistics, key, name, feature) for name in _ENDS)
+    if low is None or high is None:
+        return
+    spreads = high - low
+    sizes = np.maximum(np.abs(high), spreads.max(initial=0))
+    for dimension in np.flatnonzero(spreads <= NARROW_SHARE * sizes):
+        text = (
+            f"{key} {feature.labels[dimension]} stays at {low[dimension]:.4g} (q99 - q01 is "
+            f"{spreads[dimension]:.2g}), so normalising makes any other value huge. "
+            "Add episodes that move it, or widen its range for training"
+        )
+        yield Finding("constant dimension", text, is_error=False)
+
+
+def _figure(statistics: Statistics, key: str, name: str, feature: Feature) -> FloatArray | None:
+    """Return one finite number a dimension, or None."""
+    stored: Any = statistics.get(key, {}).get(name)
+    try:
+        values = np.array(stored, np.float64).reshape(feature.shape)
+    except (ValueError, TypeError):
+        return None
+    return values if np.isfinite(values).all() else None

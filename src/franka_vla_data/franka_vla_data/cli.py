@@ -1,0 +1,68 @@
+"""The commands that work on a finished dataset."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from franka_vla_core.errors import InputError
+
+MAX_SHOWN_OF_A_KIND = 5
+
+DatasetArgument = Annotated[Path, typer.Argument(help="The folder that holds meta/ and data/.")]
+
+
+def check_dataset(path: Path) -> None:
+    """Print what is wrong with a dataset, and raise InputError if any of it is an error."""
+    from franka_vla_data.check import findings
+    from franka_vla_data.reader import Dataset
+
+    dataset = Dataset(path)
+    info = dataset.info
+    print(
+        f"{path}: LeRobot {info.codebase_version}, {info.total_episodes} episodes, "
+        f"{info.total_frames} frames at {info.fps:g} Hz, "
+        f"{'with' if dataset.contract else 'without'} a contract"
+    )
+    groups: dict[str, dict[str, None]] = {}
+    for finding in findings(dataset):
+        heading = f"{'error' if finding.is_error else 'warning'}: {finding.kind}"
+        groups.setdefault(heading, {})[finding.text] = None
+    for heading, texts in sorted(groups.items()):
+        for text in list(texts)[:MAX_SHOWN_OF_A_KIND]:
+            # Names come from the dataset, and must not steer the terminal.
+            print(f"{heading}: {''.join(filter(str.isprintable, text))}")
+        if len(texts) > MAX_SHOWN_OF_A_KIND:
+            print(f"{heading}: and {len(texts) - MAX_SHOWN_OF_A_KIND} more")
+    errors = sum(len(texts) for heading, texts in groups.items() if heading.startswith("error"))
+    if errors:
+        raise InputError(
+            f"{path} has {errors} error{'s' * (errors > 1)}, listed above. "
+            "Mend or replace it before you train on it."
+        )
+    print("No errors.")
+
+
+def push(
+    dataset: DatasetArgument,
+    repo_id: Annotated[str, typer.Argument(help="Its name on the Hub, as USER/NAME.")],
+    public: Annotated[bool, typer.Option("--public", help="Let anybody download it.")] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Upload into a repository that already has files.")
+    ] = False,
+) -> None:
+    """Check a dataset and upload it to the Hugging Face Hub, privately unless told otherwise."""
+    from franka_vla_data.hub import push_dataset
+
+    check_dataset(dataset)
+    url = push_dataset(dataset, repo_id, public=public, update=update)
+    print(f"Uploaded, {'public' if public else 'private'}: {url}")
+
+
+def recompute_stats(dataset: DatasetArgument) -> None:
+    """Store exact statistics of states and actions, with the quantiles that Pi 0.5 needs."""
+    from franka_vla_data.info import STATS_FILE
+    from franka_vla_data.measurement import recompute_statistics
+
+    keys = ", ".join(recompute_statistics(dataset))
+    print(f"Wrote the statistics of {keys or 'no feature'} to {dataset / STATS_FILE}.")

@@ -1,0 +1,62 @@
+"""Statistics measured from a dataset's frames, whatever its own files claim."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.output import write_atomically
+from franka_vla_data.claim import locked
+from franka_vla_data.columns import Columns
+from franka_vla_data.info import STATS_FILE, Feature, Info, read_info
+from franka_vla_data.reader import Dataset
+from franka_vla_data.statistics import (
+    RunningStatistics,
+    Statistics,
+    read_statistics,
+    write_statistics,
+)
+
+BACKUP_FILE = "meta/stats.original.json"
+
+
+def policy_features(info: Info) -> dict[str, Feature]:
+    """Return the numeric features that lerobot gives a policy, and so normalises."""
+    keys = [key for key in info.numeric_keys if key.startswith(("observation", "action"))]
+    return {key: info.features[key] for key in keys}
+
+
+def measure(dataset: Dataset) -> Statistics:
+    """Return the exact statistics of the policy's numeric features, over all frames."""
+    widths = {key: feature.shape[0] for key, feature in policy_features(dataset.info).items()}
+    if not widths or dataset.episode_count == 0:
+        return {}
+
+    def episodes() -> Iterator[Columns]:
+        return map(dataset.columns, range(dataset.episode_count))
+
+    statistics = RunningStatistics(widths)
+    for index, columns in enumerate(episodes()):
+        for key, width in widths.items():
+            if columns[key].shape[1] != width or not np.isfinite(columns[key]).all():
+                raise InputError(
+                    f"{key} of episode {index} is not {width} finite numbers a frame. "
+                    f"Run `franka-vla check {dataset.root}`."
+                )
+        statistics.add(columns, {})
+    return statistics.exact(episodes)
+
+
+def recompute_statistics(root: Path) -> Statistics:
+    """Put measured figures into `stats.json`, and keep the first such file beside it."""
+    read_info(root)  # refuses a wrong path before it is locked
+    with locked(root):
+        measured = measure(Dataset(root))
+        stored: Statistics = {}
+        if (root / STATS_FILE).exists():
+            stored = read_statistics(root)
+            if not (root / BACKUP_FILE).exists():
+                write_atomically(root / BACKUP_FILE, (root / STATS_FILE).read_bytes())
+        write_statistics(root, stored | measured)
+    return measured
