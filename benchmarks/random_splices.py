@@ -14,7 +14,7 @@ sys.path.insert(0, str(Path(__file__).parents[1] / "src" / "franka_vla_core" / "
 from random_motion import CHUNKS_PER_SEED, Trial
 
 
-def main():
+def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--chunks", type=int, default=10_000)
     seeds = -(-parser.parse_args().chunks // CHUNKS_PER_SEED)

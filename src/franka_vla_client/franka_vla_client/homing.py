@@ -15,23 +15,20 @@ from franka_vla_core.robot import Robot
 HOMING_LIMIT_SCALE = 0.1
 """Homing is never faster than this, whatever a policy is allowed."""
 _STEP_RAD = 0.02
-_RESTING_STEPS = 15
 
 
 def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
     """Go home along a straight line in joint space. The gripper keeps whatever it holds."""
     motion = {
         "limit_scale": min(rig.motion.limit_scale, HOMING_LIMIT_SCALE),
-        "path_tolerance_rad": 0.002,
+        "grasp_tolerance_rad": 0.0002,
     }
     rig = rig.model_copy(update={"motion": rig.motion.model_copy(update=motion)})
     driver = Driver(robot, rig, stop)
     start_rad = robot.held_position_rad()
     home_rad = np.clip(rig.arm.home_rad, *usable_range(rig.limits))
     steps = math.ceil(np.abs(home_rad - start_rad).max() / _STEP_RAD) + 1
-    line_rad = np.linspace(start_rad, home_rad, steps + 1)[1:]
-    # Smoothing rounds a path's end off, unless the path rests there.
-    targets_rad = np.vstack([line_rad, np.tile(home_rad, (_RESTING_STEPS, 1))])
+    targets_rad = np.linspace(start_rad, home_rad, steps + 1)[1:]
     opening_m = 0.0 if driver.course.closed else FINGER_TRAVEL_M
     chunk = Chunk(targets_rad, np.full(len(targets_rad), opening_m))
     seen = driver.course.bookmark(robot.now_s())
@@ -47,3 +44,5 @@ def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
     except BaseException as error:
         driver.halt(error)
         raise
+    if not driver.halt():
+        raise Fault(f"Homing ended. {UNCONFIRMED_REST}")

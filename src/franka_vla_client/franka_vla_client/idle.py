@@ -5,18 +5,19 @@ from franka_vla_core.motion.course import Course
 
 
 class IdleWindows:
-    def __init__(self, log: RunLog, start_s: float) -> None:
-        self._log = log
+    def __init__(self, log: RunLog, start_s: float, total_steps: int) -> None:
+        self._log, self._total_steps = log, total_steps
         self._reason: str | None = "start"
         self._since_s = start_s
 
     def update(self, course: Course, now_s: float) -> None:
         timing = course.plan.timing
+        at_end = timing.place_at(now_s) >= course.plan.path.end
         if not timing.rests_at(now_s):
             self.change(None, now_s)
         elif course.due_change(now_s):
             self.change("gripper", now_s)
-        elif course.last_step and timing.place_at(now_s) >= course.plan.path.end:
+        elif at_end and 0 < course.last_step < self._total_steps:
             self.change("policy", now_s)
         # Otherwise the wait is over, and its window lasts until the next goal's overlap has passed.
 

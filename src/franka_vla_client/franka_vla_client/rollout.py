@@ -61,7 +61,7 @@ class Rollout:
         self._robot, self._schedule, self._log = robot, schedule, log
         self.driver = Driver(robot, rig, stop, log)
         self._conversation = Conversation(counterpart, robot, rig, log, stop)
-        self._idle = IdleWindows(log, robot.now_s())
+        self._idle = IdleWindows(log, robot.now_s(), schedule.steps)
         self._playing: Answer | None = None
         self._asked_at_step = -math.inf
         self._chunks = self._clamped = 0

@@ -60,7 +60,7 @@ def run_policy(
 ) -> RunSummary:
     """Run the server's policy. A fault is in the summary; what prevents the run is raised."""
     require_unused_folder(options.out)
-    with RemotePolicy(options.server, options.api_key) as policy:
+    with RemotePolicy(options.server, options.api_key, stop=stop) as policy:
         return run_connected(robot, rig, options, policy, policy.announcement, stop, on_tick)
 
 

@@ -69,6 +69,7 @@ def _tolerances(count: int, changes: IntArray, rig: Rig) -> FloatArray:
     tight = min(rig.motion.grasp_tolerance_rad, loose)
     steps_away = np.abs(np.arange(count)[:, None] - changes).min(axis=1, initial=count + 99)
     tolerances = np.interp(steps_away, [0, _TIGHTENING_STEPS], [tight, loose])
+    tolerances[-1] = tight  # Or every stop would fall short, always on the same side.
     # Sampling the path into a goal rounds it off by up to this much more.
     sampling_rad = rig.limits.acceleration_rad_s2.max() * KNOT_S**2 / 6
     return np.asarray(np.maximum(tolerances - sampling_rad, tolerances / 4))

@@ -1,0 +1,24 @@
+"""The `franka-vla` command."""
+
+from camera_calibration_tools.cli import app as calibrate
+from franka_vla_bringup.commands.check import check
+from franka_vla_bringup.commands.demo import demo
+from franka_vla_bringup.commands.run import run
+from franka_vla_client.cli import report
+from franka_vla_core.command_line import new_app, run_app
+from franka_vla_data.cli import push
+from franka_vla_policy.cli import serve
+from sim_datagen.cli import generate, preview
+
+app = new_app("From a bare Franka to a vision-language-action policy running on it.")
+for command in (demo, preview, generate, push, serve, check, run, report):
+    app.command()(command)
+app.add_typer(calibrate, name="calibrate")
+
+
+def main() -> None:
+    run_app(app)
+
+
+if __name__ == "__main__":
+    main()

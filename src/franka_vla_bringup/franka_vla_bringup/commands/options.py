@@ -1,0 +1,18 @@
+"""Options that several commands take."""
+
+from typing import Annotated
+
+import typer
+
+ApiKeyOption = Annotated[
+    str | None,
+    typer.Option(envvar="FRANKA_VLA_API_KEY", help="The server's API key, if it wants one."),
+]
+SimOption = Annotated[bool, typer.Option("--sim", help="Use the simulated arm, not ROS.")]
+TaskOption = Annotated[
+    str | None, typer.Option(help="With --sim: the task's name or file. Default: an empty table.")
+]
+SeedOption = Annotated[
+    int | None,
+    typer.Option(min=0, help="With --sim: the scene's seed. Default: a replay's own, or 0."),
+]

@@ -1,0 +1,80 @@
+"""A run on the simulated arm, in this process and on the simulation's own clock."""
+
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from franka_vla_client.policy_call import SimulatedTime
+from franka_vla_client.rollout import Tick
+from franka_vla_client.run import RunOptions, Simulation, run_connected
+from franka_vla_client.signals import stop_on_signals
+from franka_vla_client.summary import RunSummary
+from franka_vla_core.documents import validated
+from franka_vla_core.errors import InputError
+from franka_vla_core.policy import Replay
+from franka_vla_core.remote_policy import RemotePolicy
+from franka_vla_core.rig import Rig
+from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
+from franka_vla_sim.simulated_robot import SimulatedRobot
+from franka_vla_sim.worlds import open_world
+
+
+@contextmanager
+def simulated_robot(scene: Scene, rig: Rig) -> Iterator[SimulatedRobot]:
+    with closing(open_world(rig)) as world:
+        world.reset(scene.layout, scene.looks)
+        yield SimulatedRobot(world, rig)
+
+
+@dataclass(frozen=True)
+class SceneChoice:
+    """What the user said of the scene. No task means an empty table."""
+
+    task: str | None = None
+    seed: int | None = None
+    user_objects: Path | None = None
+
+    def spec(self, replay: Replay | None = None) -> SceneSpec:
+        """Return the scene asked for. A replay of the same task fills in what was left open."""
+        spec = SceneSpec(task=self.task, seed=self.seed or 0, user_objects=self.user_objects)
+        if self.task is None or replay is None or replay.scene is None:
+            return spec
+        recorded = validated(SceneSpec, replay.scene, "The server's scene")
+        if Path(recorded.task or "").name != Path(self.task).name:
+            return spec
+        if recorded.user_objects and not self.user_objects:
+            raise InputError(
+                f"The replayed scene has objects from {recorded.user_objects.name!r}. "
+                "Give that file with --user-objects."
+            )
+        # No path is taken from a server: it does not choose which files are opened here.
+        return spec.model_copy(
+            update={
+                "seed": recorded.seed if self.seed is None else self.seed,
+                "objects": recorded.objects,
+                "randomization": recorded.randomization.model_copy(update={"texture_folder": None}),
+            }
+        )
+
+
+def run_in_simulation(
+    rig: Rig,
+    options: RunOptions,
+    choice: SceneChoice,
+    latency_s: float | None = None,
+    on_tick: Callable[[Tick], None] | None = None,
+) -> RunSummary:
+    with RemotePolicy(options.server, options.api_key) as policy:
+        scene = build_scene(choice.spec(policy.announcement.replay), rig)
+        with simulated_robot(scene, rig) as robot, stop_on_signals() as stop:
+            simulation = Simulation(
+                SimulatedTime(latency_s),
+                task=choice.task,
+                seed=scene.spec.seed,
+                prompt=scene.prompt,
+                succeeded=(lambda: scene.succeeded(robot.world_state)) if scene.task else None,
+            )
+            return run_connected(
+                robot, rig, options, policy, policy.announcement, stop, on_tick, simulation
+            )
