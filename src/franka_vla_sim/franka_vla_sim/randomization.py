@@ -121,7 +121,7 @@ def _seed(random: Generator) -> int:
 
 
 def _lighting(random: Generator) -> Lighting:
-    brightness = random.uniform(0.7, 1.3)
+    brightness = random.uniform(0.7, 1.25)
     temperature_k = 1e6 / random.uniform(1e6 / 9000, 1e6 / 4000)  # even steps to the eye
     azimuth_rad = random.uniform(0, 2 * np.pi)
 
@@ -138,7 +138,7 @@ def _lighting(random: Generator) -> Lighting:
     return Lighting(
         key=lamp(azimuth_rad, random.uniform(42, 85), random.uniform(0.35, 0.75)),
         fill=lamp(opposite_rad, random.uniform(20, 45), random.uniform(0.1, 0.3)),
-        ambient=brightness * random.uniform(0.25, 0.42),
+        ambient=brightness * random.uniform(0.3, 0.5),
     )
 
 
@@ -159,8 +159,8 @@ def _room(pictures: list[Path], random: Generator) -> Room:
         if texture.source == "wood":
             hue, saturation = random.uniform(0.06, 0.11), random.uniform(0.25, 0.6)
         else:
-            hue, saturation = random.uniform(), 0.5 * random.uniform() ** 2
-        colour = colorsys.hsv_to_rgb(hue, saturation, random.uniform(0.4, 0.92))
+            hue, saturation = random.uniform(), 0.4 * random.uniform() ** 2
+        colour = colorsys.hsv_to_rgb(hue, saturation, random.uniform(0.45, 0.95))
         return Surface(colour=colour, texture=texture)
 
     return Room(

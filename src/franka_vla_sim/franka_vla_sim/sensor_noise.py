@@ -19,11 +19,13 @@ def with_noise(rgb: RgbImage, noise: SensorNoise, camera: CameraName, time_s: fl
     """Add a window of one long Gaussian sequence: drawing anew would cost as much as rendering."""
     instant = [noise.seed, CAMERA_NAMES.index(camera), round(time_s * PHYSICS_RATE_HZ)]
     start = np.random.default_rng(instant).integers(_WINDOWS)
-    window = _sequence(noise, rgb.size + _WINDOWS)[start : start + rgb.size]
+    pixels = rgb.shape[0] * rgb.shape[1]
+    window = _sequence(noise, pixels + _WINDOWS)[start : start + pixels]
     return cast(RgbImage, cv2.add(rgb, window.reshape(rgb.shape), dtype=cv2.CV_8U))
 
 
 @lru_cache(maxsize=len(CAMERA_NAMES))
 def _sequence(noise: SensorNoise, length: int) -> NDArray[np.int8]:
+    """Return (length, 3), equal on the channels: cameras and codecs both smooth colour noise."""
     normal = np.random.default_rng(noise.seed).standard_normal(length, dtype=np.float32)
-    return np.rint(normal * noise.sigma_levels).astype(np.int8)
+    return np.rint(normal * noise.sigma_levels).astype(np.int8)[:, None].repeat(3, axis=1)

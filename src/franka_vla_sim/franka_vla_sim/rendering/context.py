@@ -1,25 +1,22 @@
 """Starting OpenGL without a display."""
 
+from typing import Any
+
 import moderngl
 
 from franka_vla_core.errors import InputError
 
 _MOST_DEVICES = 16
+_LIBRARIES = {"libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
 
 
 def headless_context() -> moderngl.Context:
     """Return a context on the first EGL device that works. Drivers list GPUs before software."""
     causes = []
     for device in range(_MOST_DEVICES):
+        settings: dict[str, Any] = {"backend": "egl", "device_index": device, **_LIBRARIES}
         try:
-            return moderngl.create_context(
-                require=330,
-                standalone=True,
-                backend="egl",
-                device_index=device,
-                libgl="libGL.so.1",
-                libegl="libEGL.so.1",
-            )
+            return moderngl.create_context(require=330, standalone=True, **settings)
         except Exception as error:  # glcontext raises nothing narrower
             causes.append(error)
     raise InputError(

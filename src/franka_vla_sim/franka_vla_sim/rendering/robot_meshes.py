@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -49,10 +50,12 @@ def cache_folder() -> Path:
 def meshes_by_colour(body: str) -> dict[Rgb, trimesh.Trimesh]:
     """Return a body's full-detail surface, as one mesh for each colour."""
     groups = defaultdict(list)
-    for piece in trimesh.load_scene(panda.visual_mesh_file(body)).dump():
+    pieces: list[Any] = trimesh.load_scene(panda.visual_mesh_file(body)).dump()
+    for piece in pieces:
         red, green, blue, _ = piece.visual.material.main_color / 255
-        groups[red, green, blue].append(piece.triangles)
+        groups[red, green, blue].append(piece.triangles.reshape(-1, 3))
+    corners = {colour: np.concatenate(group) for colour, group in groups.items()}
     return {
-        colour: trimesh.Trimesh(**trimesh.triangles.to_kwargs(np.concatenate(triangles)))
-        for colour, triangles in groups.items()
+        colour: trimesh.Trimesh(points, np.arange(len(points)).reshape(-1, 3))
+        for colour, points in corners.items()
     }

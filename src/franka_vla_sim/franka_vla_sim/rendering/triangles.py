@@ -81,17 +81,21 @@ def _form(shape: Shape) -> trimesh.Trimesh:
         )
     width, _, length = shape.size_m
     if shape.kind == "capsule" and length > width:
-        return trimesh.creation.capsule(length - width, width / 2, count=(_AROUND // 2, _AROUND))
+        rings = (_AROUND // 2, _AROUND)
+        return trimesh.creation.capsule(length - width, width / 2, rings)
     return _primitive(shape.kind)
 
 
 @cache
 def _primitive(kind: str) -> trimesh.Trimesh:
+    mesh: trimesh.Trimesh
     if kind == "box":
-        return trimesh.creation.box()
-    if kind == "cylinder":
-        return trimesh.creation.cylinder(1, 1, sections=_AROUND)
-    return trimesh.creation.icosphere(3)
+        mesh = trimesh.creation.box()
+    elif kind == "cylinder":
+        mesh = trimesh.creation.cylinder(1, 1, sections=_AROUND)
+    else:
+        mesh = trimesh.creation.icosphere(3)
+    return mesh
 
 
 def _normals(mesh: trimesh.Trimesh) -> FloatArray:
