@@ -93,6 +93,15 @@ def decode(topic: str, data: bytes) -> Any:
     return _types().deserialize_cdr(data, MESSAGE_TYPES[topic])
 
 
+def decode_positions(topic: str, data: bytes, count: int) -> FloatArray:
+    """Read a JointState that we wrote from its end, since decoding the names dominates a report.
+
+    After the positions come two 4-byte lengths; only the state has 8-aligned velocities between.
+    """
+    after = 8 + (4 + 8 * count if topic == STATE else 0)
+    return np.frombuffer(data, "<f8", count, len(data) - after - 8 * count)
+
+
 def header(stamp_ns: int, frame_id: str = "") -> object:
     stamp = _new("builtin_interfaces/msg/Time", *divmod(stamp_ns, NANOSECONDS))
     return _new("std_msgs/msg/Header", stamp, frame_id)

@@ -2,8 +2,8 @@
 
 import json
 import struct
-from array import array
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO, Any
@@ -15,10 +15,10 @@ from mcap.stream_reader import StreamReader
 from zstandard import ZstdError
 
 from franka_vla_client import log_format
-from franka_vla_client.log_format import LogHeader, decode
+from franka_vla_client.log_format import LogHeader, decode, decode_positions
 from franka_vla_client.played_limits import PlayedLimits
+from franka_vla_client.series import Series
 from franka_vla_client.summary import RunResult
-from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraName
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
@@ -32,29 +32,6 @@ _CAMERA_OF_TOPIC = {
     for topics in (log_format.REQUEST_IMAGES, log_format.VIDEO_IMAGES)
     for name, topic in topics.items()
 }
-
-
-class Series:
-    """Rows of numbers over time, packed without an object a row."""
-
-    def __init__(self, width: int) -> None:
-        self._width = width
-        self._times_s, self._values = array("d"), array("d")
-
-    def __len__(self) -> int:
-        return len(self._times_s)
-
-    def append(self, time_s: float, row: FloatArray) -> None:
-        self._times_s.append(time_s)
-        self._values.frombytes(row.tobytes())
-
-    @property
-    def times_s(self) -> FloatArray:
-        return np.frombuffer(self._times_s)
-
-    @property
-    def values(self) -> FloatArray:
-        return np.frombuffer(self._values).reshape(-1, self._width)
 
 
 class Film:
@@ -118,8 +95,8 @@ def read_log(path: Path) -> Recording:
                 first_s, last_s = min(first_s, time_s), max(last_s, time_s)
             elif isinstance(record, Channel):
                 topics[record.id] = record.topic
-            elif isinstance(record, Metadata) and record.name == log_format.RESULT_RECORD:
-                recording.result = validated(RunResult, json.loads(record.metadata["json"]), path)
+            elif content := _content(record, log_format.RESULT_RECORD):
+                recording.result = validated(RunResult, content, path)
     if first_s <= last_s:
         recording.start_s, recording.end_s = first_s, last_s
     recording.played.finish()
@@ -134,13 +111,18 @@ def _intact_records(file: IO[bytes]) -> Iterator[McapRecord]:
         return
 
 
+def _content(record: McapRecord, name: str) -> object:
+    """Return the JSON of a metadata record of this name, unless the file ends inside it."""
+    if isinstance(record, Metadata) and record.name == name:
+        with suppress(KeyError, ValueError):
+            return json.loads(record.metadata["json"])
+    return None
+
+
 def _read_header(records: Iterator[McapRecord], path: Path) -> LogHeader:
     for record in records:
-        if isinstance(record, Metadata) and record.name == log_format.HEADER_RECORD:
-            try:
-                return validated(LogHeader, json.loads(record.metadata["json"]), path)
-            except (KeyError, ValueError):
-                break
+        if content := _content(record, log_format.HEADER_RECORD):
+            return validated(LogHeader, content, path)
         if isinstance(record, Message):
             break
     raise InputError(f"{path} is not a log of `franka-vla run`. Give the folder that a run wrote.")
@@ -152,11 +134,11 @@ def _add_message(recording: Recording, topic: str, message: Message) -> float:
     time_s, data = time_ns / NANOSECONDS, message.data
     match topic:
         case log_format.STATE:
-            recording.state.append(time_s, decode(topic, data).position)
+            recording.state.append(time_s, decode_positions(topic, data, JOINT_COUNT + 2))
         case log_format.COMMAND:
-            recording.command.append(time_s, decode(topic, data).position)
+            recording.command.append(time_s, decode_positions(topic, data, JOINT_COUNT + 2))
         case log_format.REFERENCE:
-            recording.reference.append(time_s, decode(topic, data).position)
+            recording.reference.append(time_s, decode_positions(topic, data, JOINT_COUNT))
         case log_format.FORCE:
             recording.force_n.append(time_s, np.array(decode(topic, data).data))
         case log_format.GOAL:

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from franka_vla_client.series import Series
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.limits import JOINT_COUNT, JointLimits
 from franka_vla_core.trajectory import NANOSECONDS, Trajectory
@@ -12,6 +13,7 @@ QUANTITIES = ("position", "velocity", "acceleration", "jerk")
 TICK_NS = 1_000_000
 TICK_S = TICK_NS / NANOSECONDS
 _BLOCK_TICKS = 2000
+_HISTORY_TICKS = 50
 _LEAST_SPEED_RAD_S = 1e-6
 
 
@@ -26,6 +28,8 @@ class PlayedLimits:
         self.goal_count = 0
         self.peaks = np.zeros((len(QUANTITIES), JOINT_COUNT))
         """Each quantity's largest share, for each joint."""
+        self.history = Series(len(QUANTITIES))
+        """Each quantity's largest share over all joints, in short spans of time."""
         self._limits = limits
         self._goal: Trajectory | None = None
         self._tick = 0
@@ -53,7 +57,12 @@ class PlayedLimits:
         for start in range(self._tick, end, _BLOCK_TICKS):
             times_s = np.arange(start, min(start + _BLOCK_TICKS, end), dtype=np.float64) * TICK_S
             command_rad = np.concatenate([self._recent_rad, goal.sample(times_s)])
-            self.peaks = np.maximum(self.peaks, _peak_shares(command_rad, self._limits))
+            shares = _shares(command_rad, self._limits)
+            self.peaks = np.maximum(self.peaks, shares.max(axis=2))
+            firsts = np.arange(0, len(times_s), _HISTORY_TICKS)
+            spans = np.maximum.reduceat(shares.max(axis=1), firsts, axis=1)
+            for first, span in zip(firsts, spans.T, strict=True):
+                self.history.append(times_s[first], span)
             self._recent_rad = command_rad[-3:]
 
 
@@ -71,7 +80,8 @@ def _led_in(goal: Trajectory, running: Trajectory, now_ns: int) -> Trajectory:
     )
 
 
-def _peak_shares(command_rad: FloatArray, limits: JointLimits) -> FloatArray:
+def _shares(command_rad: FloatArray, limits: JointLimits) -> FloatArray:
+    """Return shape (quantities, joints, ticks), for all ticks but the first three."""
     middle_rad = (limits.upper_rad + limits.lower_rad) / 2
     velocity = np.diff(command_rad, axis=0) / TICK_S
     acceleration = np.diff(velocity, axis=0) / TICK_S
@@ -83,4 +93,4 @@ def _peak_shares(command_rad: FloatArray, limits: JointLimits) -> FloatArray:
         acceleration / limits.acceleration_rad_s2,
         jerk / limits.jerk_rad_s3,
     )
-    return np.array([np.abs(share).max(axis=0) for share in shares])
+    return np.abs([share[-len(jerk) :].T for share in shares])

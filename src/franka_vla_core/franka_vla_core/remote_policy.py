@@ -142,7 +142,7 @@ class RemotePolicy:
         if isinstance(frame, str):
             raise Fault(
                 f"The policy server at {self.url} reported an error: "
-                f"{self._quotable(_cause_in_traceback(frame))}"
+                f"{self._quotable(_cause_in_traceback(frame)).rstrip('.')}."
             )
         try:
             return wire.unpack(frame)

@@ -171,7 +171,7 @@ def test_an_error_frame_is_reduced_to_its_cause(start):
         connection.close(1011)
 
     assert fault(start(fail)).endswith(
-        "reported an error: ValueError: Expected images to contain ('cam_high',), got ('front',)"
+        "reported an error: ValueError: Expected images to contain ('cam_high',), got ('front',)."
     )
 
 

@@ -57,7 +57,7 @@ def _introduction(server: "PolicyServer", rig: Path | None) -> list[str]:
     lines = [f"Serving {announcement.label}, at {server.url}"]
     everywhere = server.host in ("0.0.0.0", "::")
     url = f"ws://{socket.gethostname()}:{server.port}" if everywhere else server.url
-    command = ["franka-vla", "run", "--server", url, "--sim", "--out", "runs/replay"]
+    command = ["franka-vla", "run", "--server", url, "--sim"]
     if replay := announcement.replay:
         lines.append(f"Prompt: {replay.prompt!r} ({replay.steps} steps)")
         if replay.scene and replay.scene.get("task"):
@@ -68,6 +68,7 @@ def _introduction(server: "PolicyServer", rig: Path | None) -> list[str]:
         lines.append("The dataset carries no contract, so the rig's keys and units apply.")
     if rig is not None:
         command += ["--rig", str(rig)]
+    command += ["--out", "runs/replay"]
     return [*lines, "Run it on the simulated arm with:", f"  {shlex.join(command)}"]
 
 

@@ -84,8 +84,8 @@ def draw(
 
 def _thinned(line: Line, time: Axis) -> Line:
     """Keep the lowest and the highest point of each column, so that no spike is lost."""
-    finite = np.isfinite(line.values)
-    times_s, values = line.times_s[finite], np.clip(line.values[finite], -1e9, 1e9)
+    shown = np.isfinite(line.values) & (line.times_s >= time.low) & (line.times_s <= time.high)
+    times_s, values = line.times_s[shown], np.clip(line.values[shown], -1e9, 1e9)
     if len(values) <= 2 * COLUMNS:
         return Line(line.style, times_s, values)
     columns = (time.share(times_s) * COLUMNS).astype(int)

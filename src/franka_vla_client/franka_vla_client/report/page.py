@@ -7,15 +7,17 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from franka_vla_client.log_reader import Recording, Series
+from franka_vla_client.log_reader import Recording
 from franka_vla_client.played_limits import QUANTITIES
 from franka_vla_client.report.chart import CANVAS, Axis, Chart, Line, draw
 from franka_vla_client.report.video import make_video
 from franka_vla_client.run_figures import idle_windows, latencies, tracking_errors
+from franka_vla_client.series import Series
 from franka_vla_client.summary import RunSummary
 from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
 
 MAX_EVENTS_SHOWN = 60
+MAX_LEAD_IN_S = 2.0
 
 
 class Remark(NamedTuple):
@@ -33,16 +35,16 @@ def render_page(recording: Recording, summary: RunSummary) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    span_s = max(summary.duration_s, 0.1)
-    time = Axis(recording.start_s, recording.start_s + span_s)
-    video = make_video(recording)
+    time = _time_shown(recording)
+    since_start = Axis(time.low - recording.start_s, time.high - recording.start_s)
+    video = make_video(recording, time.low)
     remarks = _remarks(recording)
     errors_rad = tracking_errors(recording)[1]
     return templates.get_template("page.html.jinja").render(
         summary=summary,
         canvas=CANVAS,
-        span_s=span_s,
-        time_ticks=Axis(0, span_s).ticks(10),
+        since_start=since_start,
+        time_ticks=since_start.ticks(10),
         motion_charts=[*_joint_charts(recording, time), _gripper_chart(recording, time)],
         health_charts=_health_charts(recording, time),
         idle_paths=_idle_paths(recording, time),
@@ -54,6 +56,13 @@ def render_page(recording: Recording, summary: RunSummary) -> str:
         video=video,
         video_base64=video and base64.b64encode(video.webm).decode(),
     )
+
+
+def _time_shown(recording: Recording) -> Axis:
+    """Leave out most of a long wait for the first chunk, which would crowd the motion aside."""
+    first_chunk_s = min(recording.chunk_times_s, default=recording.start_s)
+    start_s = max(recording.start_s, first_chunk_s - MAX_LEAD_IN_S)
+    return Axis(start_s, max(recording.end_s, start_s + 0.1))
 
 
 def _line(style: str, series: Series, column: int) -> Line:
@@ -89,6 +98,7 @@ def _gripper_chart(recording: Recording, time: Axis) -> Chart:
         time,
         lines,
         least_span=FINGER_TRAVEL_M * 1e3,
+        from_zero=True,
         threshold=recording.header.gripper_threshold_m * 1e3,
     )
 
@@ -100,7 +110,14 @@ def _health_charts(recording: Recording, time: Axis) -> list[Chart]:
     # A first reply of a minute would flatten all the others.
     reply_times_s, latencies_s = (each[1:] for each in latencies(recording))
     latency = Line("dots", reply_times_s, latencies_s * 1e3)
+    history = recording.played.history
+    shares = [
+        Line(name, history.times_s, history.values[:, column] * 100)
+        for column, name in enumerate(QUANTITIES)
+        if name != "position"
+    ]
     return [
+        draw("Share of the limit", "%", time, shares, least_span=100, from_zero=True),
         draw("Tracking error, worst joint", "mrad", time, [error], least_span=1, from_zero=True),
         draw(
             "Policy latency, after the first", "ms", time, [latency], least_span=10, from_zero=True

@@ -25,12 +25,12 @@ class Video:
     """Seconds of the run in a second of video."""
 
 
-def make_video(recording: Recording) -> Video | None:
+def make_video(recording: Recording, start_s: float) -> Video | None:
     """Show each camera's newest image at a steady rate, sped up where the run is long."""
     cameras = [name for name in CAMERA_NAMES if name in recording.films]
     if not cameras:
         return None
-    real_time_frames = int((recording.end_s - recording.start_s) * FRAME_RATE_HZ) + 1
+    real_time_frames = math.ceil((recording.end_s - start_s) * FRAME_RATE_HZ) + 1
     speed = math.ceil(real_time_frames / MAX_FRAMES)
     widths = [2 * round(TILE_HEIGHT * recording.header.camera_aspects[n] / 2) for n in cameras]
     canvas = Image.new("RGB", (sum(widths), TILE_HEIGHT))
@@ -41,8 +41,8 @@ def make_video(recording: Recording) -> Video | None:
         assert isinstance(stream, av.VideoStream)
         stream.width, stream.height = canvas.size
         stream.thread_count = 1
-        for number in range(real_time_frames // speed + 1):
-            time_s = recording.start_s + number * speed / FRAME_RATE_HZ
+        for number in range(math.ceil((real_time_frames - 1) / speed) + 1):
+            time_s = start_s + number * speed / FRAME_RATE_HZ
             for place, name in enumerate(cameras):
                 images = recording.films[name].images
                 newest = max(bisect_right(images, time_s, key=lambda image: image[0]) - 1, 0)

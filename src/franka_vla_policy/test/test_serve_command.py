@@ -1,0 +1,81 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+from franka_vla_core.contract import Contract
+from franka_vla_core.errors import InputError
+from franka_vla_core.remote_policy import RemotePolicy
+from franka_vla_core.rig import load_rig
+from franka_vla_data.description import DESCRIPTION_FILE, Description
+from franka_vla_data.recorder import EpisodeRecorder
+from franka_vla_data.writer import DatasetWriter
+from franka_vla_policy.replay import replay_server
+
+CONTRACT = Contract.of_rig(load_rig(), (32, 24))
+STATES = np.linspace(0, 0.04, 5 * 9, dtype=np.float32).reshape(5, 9)
+IMAGES = dict.fromkeys(CONTRACT.policy.cameras.values(), np.zeros((3, 8, 8), np.uint8))
+
+
+@pytest.fixture
+def dataset(tmp_path):
+    description = Description(format="v3.0", contract=CONTRACT)
+    with DatasetWriter(tmp_path / "cubes", description) as writer:
+        for number in range(2):
+            with EpisodeRecorder(writer.staging_folder(number), description) as episode:
+                for _ in STATES:
+                    episode.add_frame(dict.fromkeys(CONTRACT.cameras, np.zeros((24, 32, 3), "u1")))
+                scene = {"task": "pick_place", "seed": 40 + number}
+                episode.finish(STATES, STATES[:, :8] + number, f"prompt {number}", scene=scene)
+            writer.commit_next()
+    return tmp_path / "cubes"
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_serve_announces_the_episode_replays_it_and_stops_cleanly(dataset, stop):
+    command = [sys.executable, "-c", "from franka_vla_policy.cli import main; main()", dataset]
+    with subprocess.Popen(
+        [*command, "--port", "0", "--episode", "1"],
+        env=os.environ | {"FRANKA_VLA_API_KEY": "s3cret"},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    ) as server:
+        try:
+            said = ""
+            while "Ctrl-C" not in said and (line := server.stdout.readline()):
+                said += line
+            url = re.search(r"ws://127\.0\.0\.1:\d+", said)[0]
+            with RemotePolicy(url, "s3cret") as policy:
+                reply = policy.infer({"state": STATES[0], "images": IMAGES})
+                server.send_signal(stop)
+                assert server.wait(60) == 0
+        finally:
+            server.kill()
+        assert server.stdout.read() == "Stopped.\n"
+    assert "a replay of episode 1 of cubes, not a learned policy" in said
+    assert f"franka-vla run --server {url} --sim --task pick_place --seed 41 --out" in said
+    assert "s3cret" not in said
+    assert policy.announcement.contract == CONTRACT
+    replay = policy.announcement.replay
+    assert (replay.steps, replay.prompt, replay.scene["seed"]) == (5, "prompt 1", 41)
+    np.testing.assert_array_equal(reply["actions"], (STATES[:, :8] + 1)[[*range(5), *[4] * 45]])
+
+
+def test_a_dataset_from_elsewhere_is_served_under_the_rigs_interface(dataset):
+    (dataset / DESCRIPTION_FILE).unlink()
+    with replay_server(dataset) as server, RemotePolicy(server.url) as policy:
+        assert policy.announcement.contract is None
+        assert policy.infer({"state": STATES[3]})["replay_frame"] == 3
+    rig = load_rig(overrides={"policy": {"state_layout": "joints"}})
+    with pytest.raises(InputError, match=r"needs \(steps, 7\)"):
+        replay_server(dataset, rig=rig)
+
+
+def test_an_episode_that_is_not_there_is_one_message(dataset):
+    with pytest.raises(InputError, match="no episode 2"):
+        replay_server(dataset, 2)
