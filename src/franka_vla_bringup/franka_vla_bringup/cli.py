@@ -6,12 +6,12 @@ from franka_vla_bringup.commands.demo import demo
 from franka_vla_bringup.commands.run import run
 from franka_vla_client.cli import report
 from franka_vla_core.command_line import new_app, run_app
-from franka_vla_data.cli import push
+from franka_vla_data.cli import push, recompute_stats
 from franka_vla_policy.cli import serve
 from sim_datagen.cli import generate, preview
 
 app = new_app("From a bare Franka to a vision-language-action policy running on it.")
-for command in (demo, preview, generate, push, serve, check, run, report):
+for command in (demo, preview, generate, recompute_stats, push, serve, check, run, report):
     app.command()(command)
 app.add_typer(calibrate, name="calibrate")
 

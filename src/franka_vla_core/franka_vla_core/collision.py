@@ -12,7 +12,7 @@ from franka_vla_core.subdivision import subdivided
 # Balls (x, y, z, radius in mm, in each link's frame) that enclose franka_description's collision
 # meshes. They stand out by up to 25 mm, and by 35 mm at the base.
 # fmt: off
-_BALLS_MM = {
+BALLS_MM = {
     "the base": [(-20, 52, 30, 61), (-14, -49, 35, 61), (25, 0, 42, 71), (-106, 22, 29, 64),
                  (-101, -33, 29, 63), (-12, -1, 70, 98)],
     "link 1": [(0, -39, -8, 76), (0, -27, -79, 77), (0, 0, -137, 79), (0, -72, -14, 71)],
@@ -55,7 +55,7 @@ class CollisionModel:
         self._workspace = rig.workspace
         camera_m = FLANGE_T_HAND[:3, :3].T @ rig.cameras["wrist"].pose.translation
         camera_mm = [(*(camera_m * 1e3), rig.workspace.wrist_camera_radius_m * 1e3)]
-        groups = [*_BALLS_MM.items(), (_CAMERA, camera_mm), ("a fingertip", _FINGER_CORNERS_MM)]
+        groups = [*BALLS_MM.items(), (_CAMERA, camera_mm), ("a fingertip", _FINGER_CORNERS_MM)]
         names = [name for name, balls in groups for _ in balls]
         balls_m = np.array([ball for _, balls in groups for ball in balls]) / 1e3
         self._links = np.array([min(i, FLANGE) for i, (_, b) in enumerate(groups) for _ in b])

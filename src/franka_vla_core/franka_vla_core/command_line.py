@@ -1,6 +1,7 @@
 """What every command shares: common options, progress, and one message for a failure."""
 
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,7 +17,7 @@ RigOption = Annotated[
     Path | None,
     typer.Option("--rig", metavar="FILE", help="Rig file. Without it the packaged rig applies."),
 ]
-PLAIN_PROGRESS_LINES = 10
+PLAIN_PROGRESS_PERIOD_S = 5.0
 
 
 def new_app(description: str | None = None) -> typer.Typer:
@@ -52,7 +53,7 @@ def without_ros_arguments(arguments: list[str]) -> list[str]:
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the count done: a bar on a terminal, a few lines in a log."""
+    """Yield a function that takes the count done: a bar on a terminal, now and then a line in a log."""
     console = Console(stderr=True)
     if console.is_terminal:
         with Progress(
@@ -61,13 +62,13 @@ def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
             task = bar.add_task(label, total=total)
             yield lambda done: bar.update(task, completed=done)
         return
-    lines_shown = 0
+    shown, shown_s = None, time.monotonic()
 
     def show(done: int) -> None:
-        nonlocal lines_shown
-        lines_due = done * PLAIN_PROGRESS_LINES // max(total, 1)
-        if lines_due > lines_shown:
-            lines_shown = lines_due
+        nonlocal shown, shown_s
+        is_due = done >= total or time.monotonic() - shown_s >= PLAIN_PROGRESS_PERIOD_S
+        if is_due and done != shown:
+            shown, shown_s = done, time.monotonic()
             print(f"{label}: {done}/{total}", file=sys.stderr, flush=True)
 
     yield show
