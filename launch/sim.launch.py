@@ -7,7 +7,7 @@ from franka_vla_bringup.launching.actions import CLIENT_ARGUMENTS, launch_descri
 ARGUMENTS = {
     "rig": ("", "A rig file; empty is the packaged rig"),
     "task": ("pick_place", "The task on the table"),
-    "seed": ("0", "The scene's seed"),
+    "seed": ("-1", "The scene's seed; -1 is that of a replayed episode, or else 0"),
     **CLIENT_ARGUMENTS,
 }
 

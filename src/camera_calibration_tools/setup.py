@@ -11,6 +11,17 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["jinja2", "matplotlib", "numpy", "opencv-python-headless", "scipy"],
+    install_requires=[
+        "jinja2",
+        "matplotlib",
+        "numpy",
+        "opencv-python-headless",
+        "pillow",
+        "pydantic",
+        "pyyaml",
+        "scipy",
+        "typer",
+    ],
     extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ["calibrate = camera_calibration_tools.cli:main"]},
 )

@@ -11,6 +11,17 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["av", "jinja2", "matplotlib", "mcap", "numpy", "rosbags"],
+    install_requires=[
+        "av",
+        "jinja2",
+        "mcap",
+        "numpy",
+        "pillow",
+        "pydantic",
+        "rosbags",
+        "typer",
+        "zstandard",
+    ],
     extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ["client = franka_vla_client.ros.cli:main"]},
 )

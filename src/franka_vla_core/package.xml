@@ -6,6 +6,7 @@
   <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
   <license>Apache-2.0</license>
 
+  <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->
   <exec_depend>python3-numpy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -14,6 +14,7 @@ setup(
     install_requires=[
         "msgpack",
         "numpy",
+        "opencv-python-headless",
         "pillow",
         "pydantic",
         "pyyaml",

@@ -8,6 +8,8 @@
 
   <exec_depend>franka_vla_core</exec_depend>
   <exec_depend>franka_vla_data</exec_depend>
+
+  <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->
   <exec_depend>python3-numpy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

@@ -11,5 +11,7 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=["numpy", "typer", "websockets"],
     extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ["serve = franka_vla_policy.cli:main"]},
 )

@@ -7,6 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>franka_vla_core</exec_depend>
+
+  <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->
   <exec_depend>python3-numpy</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

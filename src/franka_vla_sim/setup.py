@@ -11,5 +11,18 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=[
+        "example-robot-data",
+        "fast-simplification",
+        "moderngl",
+        "mujoco",
+        "numpy",
+        "opencv-python-headless",
+        "pillow",
+        "pycollada",
+        "pydantic",
+        "scipy",
+        "trimesh",
+    ],
     extras_require={"test": ["pytest"]},
 )

@@ -11,5 +11,12 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
+    install_requires=["numpy", "pydantic", "pyyaml", "scipy", "typer"],
     extras_require={"test": ["pytest"]},
+    entry_points={
+        "console_scripts": [
+            "generate = sim_datagen.cli:main",
+            "preview = sim_datagen.cli:preview_main",
+        ]
+    },
 )

@@ -56,10 +56,13 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
 def sim_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_SimArguments, arguments, "A launch argument is wrong")
     load_rig(chosen.rig_path)  # One message now, and not one from each node.
+    is_replay = bool(chosen.policy) and Path(chosen.policy, "meta").expanduser().is_dir()
+    scene = chosen.model_dump(include={"task", "seed"})
+    scene |= {"rig": str(chosen.rig_path or ""), "dataset": chosen.policy if is_replay else ""}
     robot = Process(
         BRINGUP,
         "simulated_robot",
-        parameters={"rig": str(chosen.rig_path or ""), "task": chosen.task, "seed": chosen.seed},
+        parameters=scene,
         essential=True,
         outlasts_ctrl_c=chosen.client,
     )
@@ -70,6 +73,7 @@ def _policy_and_client(chosen: _Arguments, extra: dict[str, ParameterValue]) -> 
     processes = []
     if chosen.policy:
         arguments = [str(Path(chosen.policy).expanduser()), "--port", _local_port(chosen.server)]
+        arguments += ["--rig", str(chosen.rig_path)] if chosen.rig_path else []
         processes.append(Process("franka_vla_policy", "serve", arguments=arguments))
     if chosen.client:
         parameters = chosen.model_dump(include={"server", "prompt", "out"}) | extra

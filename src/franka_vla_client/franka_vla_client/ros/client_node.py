@@ -3,11 +3,9 @@
 import threading
 from collections.abc import Callable
 from contextlib import closing
-from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import rclpy
-from pydantic import Field
 from rclpy.callback_groups import ReentrantCallbackGroup
 from rclpy.executors import MultiThreadedExecutor
 from rclpy.parameter import Parameter
@@ -22,20 +20,11 @@ from franka_vla_client.ros.link import NAMESPACE, Link
 from franka_vla_client.ros.run_parameters import RunParameters
 from franka_vla_client.ros.telemetry import Telemetry
 from franka_vla_client.run import run_policy
-from franka_vla_core.documents import Document
 from franka_vla_core.rig import load_rig
 
 _THREADS = 6
 """A command and any `stop` each hold one while they wait."""
 _DIAGNOSTICS_PERIOD_S = 1.0
-
-
-class RigParameter(Document):
-    rig: Annotated[str, Field(description="The rig file; empty is the packaged one")] = ""
-
-    @property
-    def path(self) -> Path | None:
-        return Path(self.rig).expanduser() if self.rig else None
 
 
 class ClientNode:
@@ -46,7 +35,9 @@ class ClientNode:
         self.node = node = rclpy.create_node(
             "client", namespace=NAMESPACE, parameter_overrides=wall_clock
         )
-        self._rig = load_rig(parameters.declare(node, RigParameter, read_only=True)().path)
+        self._rig = load_rig(
+            parameters.declare(node, parameters.RigParameter, read_only=True)().rig_path
+        )
         self._run_parameters = parameters.declare(node, RunParameters)
         self._cell = Cell(link, self._rig)
         self._telemetry = Telemetry(node, self._rig)

@@ -11,9 +11,7 @@ from franka_vla_core.robot import Robot
 _INTERFACES = ("control_msgs", "controller_manager_msgs", "franka_msgs")
 
 
-@contextmanager
-def ros_context() -> Iterator[None]:
-    """Start rclpy without its signal handlers, which would cut the connection before braking."""
+def require_ros() -> None:
     if importlib.util.find_spec("rclpy") is None:
         raise InputError(
             "This needs ROS 2 Jazzy, and rclpy was not found. Install ros-jazzy-ros-base, source "
@@ -26,6 +24,12 @@ def ros_context() -> Iterator[None]:
             f"ROS lacks {', '.join(missing)}. Build the arm's driver and source its workspace "
             "(see docs/deployment.md)."
         )
+
+
+@contextmanager
+def ros_context() -> Iterator[None]:
+    """Start rclpy without its signal handlers, which would cut the connection before braking."""
+    require_ros()
     import rclpy
     from rclpy.signals import SignalHandlerOptions
 

@@ -31,7 +31,7 @@ class Gripper:
         self._fingers = Feed(link, JointState, names.finger_states, naming=rig.arm.finger_names[0])
         self._grasp = ActionClient(link.node, Grasp, f"{names.gripper}/grasp")
         self._move = ActionClient(link.node, Move, f"{names.gripper}/move")
-        self._in_flight: object | None = None
+        self._in_flight: Any = None
         self._failure: str | None = None
         self.closed = False
 

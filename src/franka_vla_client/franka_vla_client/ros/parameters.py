@@ -1,12 +1,22 @@
 """A node's parameters, declared from a `Document` and checked by it."""
 
 from collections.abc import Callable
-from typing import Any
+from pathlib import Path
+from typing import Annotated, Any
 
+from pydantic import Field
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
+
+
+class RigParameter(Document):
+    rig: Annotated[str, Field(description="The rig file; empty is the packaged one")] = ""
+
+    @property
+    def rig_path(self) -> Path | None:
+        return Path(self.rig).expanduser() if self.rig else None
 
 
 def declare[Model: Document](

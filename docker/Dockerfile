@@ -1,0 +1,44 @@
+# Three images: `docker build --file docker/Dockerfile --target client|policy|generator .`
+# hadolint global ignore=DL3008
+FROM ghcr.io/astral-sh/uv:0.14.0 AS uv
+
+# The client and the cameras. The arm's driver needs a real-time kernel, and runs outside.
+FROM ros:jazzy-ros-base AS client
+SHELL ["/bin/bash", "-o", "pipefail", "-c"]
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends \
+        ros-jazzy-control-msgs ros-jazzy-controller-manager-msgs \
+        ros-jazzy-compressed-image-transport ros-jazzy-realsense2-camera \
+    && rm -rf /var/lib/apt/lists/*
+# The messages that the client uses are the same in the Panda fork.
+WORKDIR /opt/franka_msgs
+RUN git clone --depth 1 --branch v3.4.0 https://github.com/frankarobotics/franka_ros2.git src \
+    && source /opt/ros/jazzy/setup.bash \
+    && colcon build --base-paths src/franka_msgs --cmake-args -DBUILD_TESTING=OFF \
+    && rm -rf build log src
+COPY --from=uv /uv /usr/local/bin/uv
+WORKDIR /opt/franka-vla
+COPY . .
+RUN source /opt/franka_msgs/install/setup.bash \
+    && UV=uv UV_NO_CACHE=1 tools/setup_ros.sh --robot-side
+WORKDIR /data
+ENTRYPOINT ["/opt/franka-vla/docker/client_entrypoint.sh"]
+CMD ["ros2", "launch", "franka_vla_bringup", "real.launch.py", "--show-args"]
+
+FROM python:3.12-slim-bookworm AS plain
+COPY --from=uv /uv /usr/local/bin/uv
+WORKDIR /opt/franka-vla
+COPY . .
+RUN uv pip install --system --no-cache --constraints constraints.txt .
+WORKDIR /data
+
+FROM plain AS policy
+EXPOSE 8000
+ENTRYPOINT ["franka-vla", "serve", "--host", "0.0.0.0"]
+
+FROM plain AS generator
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends libegl1 libgl1 libgl1-mesa-dri \
+    && rm -rf /var/lib/apt/lists/* \
+    && uv pip install --system --no-cache --constraints /opt/franka-vla/constraints.txt ray
+ENTRYPOINT ["franka-vla", "generate"]

@@ -1,0 +1,100 @@
+"""The simulation itself, in a process of its own that needs no ROS.
+
+So its Python may be another than the node's: one that has MuJoCo where ROS's has not, or one that
+runs natively where ROS is emulated. It answers calls on the socket whose number it is given.
+"""
+
+import signal
+import sys
+from contextlib import ExitStack, suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any
+
+from franka_vla_bringup.simulated_run import SceneChoice, simulated_robot
+from franka_vla_core.errors import FrankaVlaError, GoalRejected
+from franka_vla_core.policy import Replay
+from franka_vla_core.rig import Rig
+from franka_vla_core.trajectory import NANOSECONDS, Trajectory
+from franka_vla_core.wire import pack, unpack
+from franka_vla_sim.scenes import build_scene
+
+
+class Simulator:
+    """Arguments and results are what `wire.pack` can carry."""
+
+    def __init__(self, resources: ExitStack) -> None:
+        self._resources = resources
+
+    def open(self, rig: str, task: str, seed: int, dataset: str) -> str:
+        """Build the scene, and return its prompt."""
+        self._rig = Rig.model_validate_json(rig)
+        choice = SceneChoice(task or None, None if seed < 0 else seed)
+        self._scene = build_scene(choice.spec(_replay(dataset) if dataset else None), self._rig)
+        self._robot = self._resources.enter_context(simulated_robot(self._scene, self._rig))
+        return self._scene.prompt
+
+    def advance(self, time_ns: int) -> dict[str, Any]:
+        robot = self._robot
+        robot.wait_until(time_ns / NANOSECONDS)
+        state = robot.state()
+        return {
+            "measured_ns": round(state.time_s * NANOSECONDS),
+            "joints_rad": state.joints_rad.tolist(),
+            "velocities_rad_s": state.velocities_rad_s.tolist(),
+            "fingers_m": state.fingers_m.tolist(),
+            "force_n": robot.world_state.external_force_n.tolist(),
+            "reference_rad": robot.held_position_rad().tolist(),
+            "gripper_busy": bool(state.gripper_busy),
+            "is_playing": bool(robot.controller.is_playing),
+            "reflex": robot.controller.reflex,
+        }
+
+    def render(self) -> dict[str, Any]:
+        return {name: snapshot.frame.rgb for name, snapshot in self._robot.snapshots().items()}
+
+    def follow(self, **goal: Any) -> str | None:
+        """Return why the controller rejects the goal, if it does."""
+        try:
+            self._robot.follow(Trajectory(**goal))
+        except GoalRejected as rejection:
+            return str(rejection)
+        return None
+
+    def grip(self, close: bool) -> None:
+        self._robot.grip(close)
+
+    def trip(self, reflex: str) -> None:
+        self._robot.controller.trip(reflex)
+
+    def hold(self) -> None:
+        """Clear any reflex, and hold the arm where it is."""
+        self._robot.recover()
+
+    def succeeded(self) -> bool:
+        return self._scene.succeeded(self._robot.world_state)
+
+
+def _replay(dataset: str) -> Replay:
+    from franka_vla_data.reader import Dataset
+
+    episode = Dataset(Path(dataset).expanduser()).episode(0)
+    return Replay(episode=0, steps=len(episode.actions), prompt=episode.prompt, scene=episode.scene)
+
+
+def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # It ends with its node, when the socket closes.
+    with Connection(int(sys.argv[1])) as node, ExitStack() as resources:
+        simulator = Simulator(resources)
+        with suppress(EOFError, ConnectionError):
+            while True:
+                call = unpack(node.recv_bytes())
+                try:
+                    reply = {"result": getattr(simulator, call.pop("method"))(**call)}
+                except FrankaVlaError as error:
+                    reply = {"error": str(error)}
+                node.send_bytes(pack(reply))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,216 @@
+"""The ROS robot's parts on the wall clock, against publishers and servers made here.
+
+No test depends on how fast the machine is: each waits for what it needs.
+"""
+
+import io
+import itertools
+import time
+from array import array
+from contextlib import closing, suppress
+
+import numpy as np
+import pytest
+import rclpy
+from control_msgs.msg import JointTrajectoryControllerState
+from controller_manager_msgs.msg import ControllerState
+from controller_manager_msgs.srv import ListControllers
+from franka_msgs.action import Grasp
+from franka_msgs.msg import FrankaRobotState
+from PIL import Image as Picture
+from rcl_interfaces.srv import GetParameters
+from rclpy.action import ActionServer
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+
+from franka_vla_client.ros.arm import Arm
+from franka_vla_client.ros.camera import Camera
+from franka_vla_client.ros.controller_setup import ControllerSetup
+from franka_vla_client.ros.goals import stamp_message
+from franka_vla_client.ros.gripper import Gripper
+from franka_vla_client.ros.link import Link
+from franka_vla_core.errors import ControlLost, Fault, InputError
+from franka_vla_core.rig import load_rig
+
+JOINTS = [f"fer_joint{number}" for number in range(1, 8)]
+CONTROLLER_STATE = "/fer_arm_controller/controller_state"
+PATIENCE_S = 120
+
+
+@pytest.fixture
+def link(monkeypatch):
+    monkeypatch.setattr("franka_vla_client.ros.link.DISCOVERY_S", PATIENCE_S)
+    rclpy.init()
+    with closing(Link()) as link:
+        yield link
+    rclpy.shutdown()
+
+
+def repeat(link, topic, message, stamp_ns=time.time_ns):
+    """Publish while the link waits, until the timer that is returned is cancelled."""
+    publisher = link.node.create_publisher(type(message), topic, 1)
+
+    def publish():
+        message.header.stamp = stamp_message(stamp_ns())
+        publisher.publish(message)
+
+    return link.node.create_timer(0.1, publish)
+
+
+def live_arm(link, names=JOINTS, positions=range(7), status=None):
+    """Return an arm on a merged /joint_states, and the timers of its driver's own topics."""
+    topics = {"joint_states": "/joint_states", "finger_states": "/joint_states"}
+    arm = Arm(link, load_rig(overrides={"ros": topics}))
+    controller = JointTrajectoryControllerState(joint_names=JOINTS)
+    controller.feedback.positions = controller.reference.positions = [*map(float, range(7))]
+    status = status or FrankaRobotState(robot_mode=FrankaRobotState.ROBOT_MODE_MOVE)
+    joints = JointState(name=names, position=[*map(float, positions)], velocity=[0.0] * len(names))
+    repeat(link, "/joint_states", joints)
+    repeat(link, "/joint_states", JointState(name=["fer_finger_joint1"], position=[0.04]))
+    driver = [
+        repeat(link, CONTROLLER_STATE, controller),
+        repeat(link, "/franka_robot_state_broadcaster/robot_state", status),
+    ]
+    arm.require_live()
+    return arm, driver
+
+
+def test_sleeping_lets_that_much_time_pass(link):
+    started_s = time.monotonic()
+    link.sleep(0.05)
+    assert time.monotonic() - started_s >= 0.05
+
+
+def test_joints_are_found_by_name_on_a_shared_topic(link):
+    arm, _ = live_arm(link, names=JOINTS[::-1], positions=range(6, -1, -1))
+    arm.require_true_joints()
+    assert arm.joints_rad.tolist() == arm.reference_rad.tolist() == list(range(7))
+
+
+def test_a_restamped_copy_does_not_hide_a_dead_driver(link):
+    arm, driver = live_arm(link)
+    for timer in driver:
+        timer.cancel()
+    died_ns = time.time_ns()
+    for _ in range(5):
+        link.sleep(0.1)
+        arm.poll()
+        arm.controller.poll()
+    assert arm.measured_ns <= died_ns
+    assert link.poll_until(lambda: not arm.controller.poll() and arm.controller.silence_s > 0.1, 60)
+    with pytest.raises(ControlLost, match="fell silent"):
+        arm.require_control()
+
+
+def test_a_copy_that_publishes_default_positions_is_refused(link):
+    arm, _ = live_arm(link, positions=[0] * 7)
+    with pytest.raises(InputError, match="disagrees"):
+        arm.require_true_joints()
+
+
+def test_a_reported_reflex_is_named_with_its_errors(link):
+    status = FrankaRobotState(robot_mode=FrankaRobotState.ROBOT_MODE_REFLEX)
+    status.current_errors.cartesian_reflex = True
+    force = status.o_f_ext_hat_k.wrench.force
+    force.x, force.z = 30.0, -40.0
+    arm, _ = live_arm(link, status=status)
+    assert arm.external_force_n == 50
+    with pytest.raises(ControlLost, match=r"reflex \(cartesian_reflex\)"):
+        arm.require_control()
+
+
+def red_image(compressed):
+    if not compressed:
+        data = array("B", ([0, 0, 255] * 16 + [7] * 4) * 16)
+        return Image(encoding="bgr8", width=16, height=16, step=52, data=data)
+    file = io.BytesIO()
+    Picture.new("RGB", (16, 16), "red").save(file, "PNG")
+    return CompressedImage(format="png", data=array("B", file.getvalue()))
+
+
+def live_camera(link, compressed=False, stamp_ns=time.time_ns):
+    topics = {"image": "/image/compressed" if compressed else "/image", "info": "/info"}
+    camera = Camera(link, load_rig(overrides={"ros": {"cameras": {"wrist": topics}}}), "wrist")
+    repeat(link, topics["image"], red_image(compressed), stamp_ns)
+    repeat(link, "/info", CameraInfo(width=16, height=16, k=np.diag([9.0, 9, 1]).ravel()), int)
+    camera.require_live()
+    return camera
+
+
+@pytest.mark.parametrize("compressed", [False, True])
+def test_red_reaches_the_policy_as_red_and_is_converted_only_then(link, monkeypatch, compressed):
+    camera = live_camera(link, compressed)
+    assert (camera.snapshot(0).frame.rgb == (255, 0, 0)).all()
+    monkeypatch.setattr("franka_vla_client.ros.feed.deserialize_message", None)
+    camera.require_live()
+    with suppress(Fault):  # A starved test may find it stale.
+        camera.check_health(0)
+
+
+def test_images_that_keep_coming_with_one_stamp_are_stale(link):
+    first = itertools.count(time.time_ns())
+    stamps = [first]
+    camera = live_camera(link, stamp_ns=lambda: next(stamps[0]))
+    stamps[0] = itertools.repeat(next(first))
+
+    def complaint():
+        try:
+            camera.check_health(0)
+        except Fault as fault:
+            return "no new image" in str(fault)
+
+    assert link.poll_until(complaint, PATIENCE_S)
+
+
+def test_one_grasp_is_in_flight_and_its_failure_is_a_fault(link):
+    goals = []
+
+    def fail(handle):
+        goals.append(handle.request)
+        handle.abort()
+        return Grasp.Result(error="Command failed")
+
+    gripper = Gripper(link, load_rig())
+    ActionServer(link.node, Grasp, "/fer_gripper/grasp", fail)
+    link.require(lambda: link.node.count_publishers("/fer_gripper/grasp/_action/status"), "it")
+    gripper.send(close=True)
+    with pytest.raises(Fault, match="not finished"):
+        gripper.send(close=False)
+    assert link.poll_until(lambda: not gripper.busy, PATIENCE_S)
+    with pytest.raises(Fault, match="Command failed"):
+        gripper.check_health()
+    (goal,) = goals
+    assert (goal.width, goal.epsilon.outer, goal.force, goal.speed) == (0, 0.08, 30, 0.1)
+
+
+def real_controller(link, robot_ip):
+    def listed(request, response):
+        response.controller = [ControllerState(name="fer_arm_controller", state="active")]
+        return response
+
+    link.node.create_service(ListControllers, "/controller_manager/list_controllers", listed)
+    service = "/fer_arm_controller/get_parameters"
+    link.node.create_service(GetParameters, service, lambda request, response: response)
+    return ControllerSetup(link, load_rig(overrides={"ros": {"robot_ip": robot_ip}}))
+
+
+def test_the_packaged_rig_may_look_at_a_real_arm_but_not_change_it(link):
+    setup = real_controller(link, robot_ip=None)
+    setup.require_right_robot(will_change_it=False)
+    with pytest.raises(InputError, match="own rig file"):
+        setup.require_right_robot(will_change_it=True)
+
+
+def test_a_client_meant_for_simulation_refuses_a_real_arm(link):
+    setup = real_controller(link, robot_ip="robot.invalid")
+    setup.require_right_robot(will_change_it=True)
+    link.is_simulated = True
+    with pytest.raises(InputError, match="the robot is real"):
+        setup.require_right_robot(will_change_it=True)
+
+
+def test_two_robots_under_one_name_are_refused(link):
+    setup = real_controller(link, robot_ip="robot.invalid")
+    for _ in range(2):
+        link.node.create_publisher(JointTrajectoryControllerState, CONTROLLER_STATE, 1)
+    with pytest.raises(InputError, match="Two robots"):
+        setup.require_right_robot(will_change_it=False)

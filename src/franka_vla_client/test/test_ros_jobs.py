@@ -1,0 +1,53 @@
+import sys
+
+import pytest
+
+from franka_vla_client.ros.connect import ros_robot
+from franka_vla_client.ros.jobs import Answer, Jobs
+from franka_vla_client.ros.run_parameters import RunParameters
+from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.rig import load_rig
+
+
+def until_stopped(job):
+    job.reply(Answer(True, "started"))
+    job.stop.wait()
+    raise Fault("stopped")
+
+
+def test_a_second_command_is_refused_and_never_runs_later():
+    states, ran = [], []
+    jobs = Jobs(lambda status: states.append(status.activity))
+    assert jobs.run("running", until_stopped) == Answer(True, "started")
+    assert not jobs.run("homing", ran.append).success
+    assert jobs.stop().message == "stopped"
+    assert (states, ran) == (["running", "idle"], [])
+    assert jobs.status.last == Answer(False, "stopped")
+
+
+def test_a_stop_does_not_reach_the_next_command():
+    jobs = Jobs(lambda status: None)
+    jobs.run("running", until_stopped)
+    jobs.stop()
+    jobs.stop()
+    assert jobs.run("homing", lambda job: Answer(not job.stop.is_set(), "")).success
+
+
+def test_closing_stops_the_command_and_refuses_more():
+    jobs = Jobs(lambda status: None)
+    jobs.run("running", until_stopped)
+    jobs.close()
+    assert jobs.status.activity == "idle"
+    assert not jobs.run("running", until_stopped).success
+
+
+def test_runs_within_one_second_get_folders_of_their_own(tmp_path):
+    for _ in range(3):
+        RunParameters(out=str(tmp_path)).options().out.mkdir()
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+def test_without_ros_the_robot_says_what_to_install(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rclpy", None)
+    with pytest.raises(InputError, match="Install ros-jazzy-ros-base"), ros_robot(load_rig()):
+        pass

@@ -1,0 +1,79 @@
+"""The parts of the ROS robot that judge time and names, which need no ROS."""
+
+import numpy as np
+import pytest
+
+from franka_vla_client.ros.clock_offset import ClockOffset
+from franka_vla_client.ros.image_age import image_age_s
+from franka_vla_client.ros.joint_order import by_name
+
+MS = 1_000_000
+OFFSET = 1_700_000_000_000 * MS
+
+
+class Network:
+    """Delivers a stamp every 20 ms, between 1 and 6 ms late."""
+
+    def __init__(self):
+        self.random = np.random.default_rng(0)
+        self.local, self.offset = 0, OFFSET
+        self.clock = ClockOffset([self.sample() for _ in range(10)], tolerance_ns=10 * MS)
+
+    def sample(self, delay=0):
+        self.local += 20 * MS
+        return self.local + self.offset - delay - int(self.random.integers(MS, 6 * MS)), self.local
+
+    def deliver(self, count=1, delay=0):
+        for _ in range(count):
+            self.clock.observe(*self.sample(delay))
+
+
+@pytest.mark.parametrize("drift_ppm", [-500, 0, 500])
+def test_the_estimate_follows_drift_and_never_runs_ahead(drift_ppm):
+    network = Network()
+    for _ in range(30_000):
+        network.offset += 20 * drift_ppm
+        network.deliver()
+        assert 0 <= network.offset - network.clock.offset_ns < 4 * MS
+    assert network.clock.is_confirmed
+
+
+def test_a_few_late_messages_suspend_trust_and_no_more():
+    network = Network()
+    network.deliver(3, delay=14 * MS)
+    assert not network.clock.is_confirmed
+    network.deliver()
+    assert network.clock.is_confirmed
+
+
+@pytest.mark.parametrize("step_ms", [-60_000, -1000, -30, -13, 17, 1000])
+def test_after_a_step_no_stamp_confirms_the_clock_again(step_ms):
+    network = Network()
+    network.deliver(100)
+    network.offset += step_ms * MS
+    for _ in range(50):
+        network.deliver()
+        assert not network.clock.is_confirmed
+    assert network.clock.has_stepped
+    assert network.clock.step_ns == pytest.approx(step_ms * MS, abs=6 * MS)
+
+
+@pytest.mark.parametrize(
+    ("stamp_s", "unchanged_s", "age_s"),
+    [
+        pytest.param(99.95, 0.0, 0.05, id="on this computer"),
+        pytest.param(136.95, 0.0, 0.05, id="on the robot's computer"),
+        pytest.param(101.0, 0.0, -1.0, id="a second ahead"),
+        pytest.param(99.5, 0.0, 0.5, id="drifted or queued"),
+        pytest.param(100.0, 1.0, 1.0, id="ahead, then frozen until the clock caught up"),
+    ],
+)
+def test_an_image_is_as_old_as_its_worst_sign(stamp_s, unchanged_s, age_s):
+    assert image_age_s(stamp_s, unchanged_s, [100.0, 137.0]) == pytest.approx(age_s)
+
+
+def test_joints_are_matched_by_name_and_a_missing_one_is_nan():
+    np.testing.assert_array_equal(
+        by_name(["a", "b", "c"], ["x", "b", "a"], [9, 2, 1]), [1, 2, np.nan]
+    )
+    assert np.isnan(by_name(["a"], ["a"], [])).all()
