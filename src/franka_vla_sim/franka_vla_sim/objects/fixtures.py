@@ -101,6 +101,6 @@ def chest(random: Generator, split: Split, start_rad: float) -> Fixture:
         Item("lid", (box(depth, width, _WALL_M, at(x=depth / 2)), *handle), 0.05, hinge),
         at(x=-depth / 2, z=height),
         from_above(grip_x, z=grip_z, pitch=_LID_LEAN_RAD),
-        distance_m=(0.45, 0.6),
+        distance_m=(0.52, 0.63),
         turn_rad=(1.1, 1.8),
     )

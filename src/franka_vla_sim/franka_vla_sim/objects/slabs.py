@@ -10,7 +10,7 @@ _HEIGHT_M = (0.028, 0.036)
 
 
 def disc(random: Generator) -> Item:
-    shape = cylinder(random.uniform(0.115, 0.14), random.uniform(*_HEIGHT_M))
+    shape = cylinder(random.uniform(0.13, 0.15), random.uniform(*_HEIGHT_M))
     return _slab("disc", (shape,))
 
 
@@ -36,7 +36,7 @@ def oval_tin(random: Generator) -> Item:
 
 
 def _slab(noun: str, shapes: tuple[Shape, ...]) -> Item:
-    return Item(noun, shapes, mass_kg=0.2, friction=0.4)
+    return Item(noun, shapes, mass_kg=0.2, friction=0.3)
 
 
 SLABS: dict[Split, tuple[Kind, ...]] = {"seen": (disc, slab, book), "unseen": (frame, oval_tin)}

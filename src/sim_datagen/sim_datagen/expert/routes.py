@@ -21,6 +21,8 @@ _POINTS_PER_KNOT = 10
 _ROUNDINGS = (0.75, 0.25)
 """How much of the straight way in or out a corner may take: the second where the first collides."""
 _MAX_KNOT_GAP_RAD = 0.6
+_BENT_OVER_RAD = (0.3, 0.0, -2.1, 0.0, 2.4, 0.785)
+"""Joints 2 to 7, with the hand pointing down at the table."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,6 @@ class Trip:
 class Router:
     def __init__(self, rig: Rig, planner: Planner) -> None:
         self._planner, self._clearance = planner, Clearance(rig)
-        self._home_rad = np.array(rig.arm.home_rad)
 
     def follow(self, start_rad: FloatArray, poses: Sequence[FloatArray]) -> FloatArray:
         """Return a dense joint path from the start through evenly spaced poses."""
@@ -89,8 +90,9 @@ class Router:
     def _reach_one(
         self, way_out: FloatArray, goal: FloatArray, clearance_m: float, trip: Trip
     ) -> FloatArray:
-        # Seeded from home, one pose of the hand always gets one posture: easier for a policy.
-        goal_rad = self._planner.solve(goal, self._home_rad)
+        # With this seed one pose of the hand always gets one posture, which is easier to learn.
+        bearing_rad = np.arctan2(goal[1, 3], goal[0, 3])
+        goal_rad = self._planner.solve(goal, np.array([bearing_rad, *_BENT_OVER_RAD]))
         way_in = self.follow(goal_rad, backwards(goal, clearance_m))[::-1]
         obstacle = self.obstruction(way_in, Trip(trip.surroundings, (), trip.arriving))
         if obstacle is None:

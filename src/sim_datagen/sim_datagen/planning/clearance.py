@@ -3,16 +3,17 @@
 import numpy as np
 
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.collision import _BALLS_MM as BALLS_MM
-from franka_vla_core.collision import CollisionModel
+from franka_vla_core.collision import BALLS_MM, CollisionModel
 from franka_vla_core.kinematics import FLANGE, FLANGE_T_TCP, link_poses
 from franka_vla_core.rig import Rig
-from sim_datagen.planning.planner import Obstacle, Surroundings
+from sim_datagen.failure import AttemptFailed
+from sim_datagen.planning.planner import NO_FREE_PATH, Obstacle, Surroundings
 
 GUARD_MARGIN_M = 0.006
 """Kept from all that the client refuses, since it plays a path only to within a tolerance."""
 _FIRST_LINK_IN_REACH = 3
 _HELD_CELL_M = 0.02
+_TCP_T_FLANGE = np.linalg.inv(FLANGE_T_TCP)
 
 # Balls (x, y, z, radius) around the tool centre point. The client's are too coarse to work among
 # objects. A finger's y counts from its gripping face.
@@ -29,8 +30,7 @@ class Clearance:
         links = range(_FIRST_LINK_IN_REACH, FLANGE)
         self._links = [link for link in links for _ in BALLS_MM[f"link {link}"]]
         self._link_balls = np.vstack([BALLS_MM[f"link {link}"] for link in links]) / 1e3
-        lens = np.linalg.inv(FLANGE_T_TCP) @ rig.cameras["wrist"].pose.matrix
-        self._hand_balls = [*_HAND_M, (*lens[:3, 3], rig.workspace.wrist_camera_radius_m)]
+        self._rig = rig
 
     def passes_guard(self, joints_rad: FloatArray) -> bool:
         """Return whether the client would accept poses (n, 7), with a margin to spare."""
@@ -48,16 +48,21 @@ class Clearance:
                 return obstacle.name
         return None
 
+    def require_free_ends(
+        self, ends_rad: FloatArray, surroundings: Surroundings, margin_m: float
+    ) -> None:
+        """Fail at once if no path can join these poses (2, 7), because one is not free itself."""
+        near = self.obstruction(ends_rad, surroundings, margin_m)
+        if near or not self.passes_guard(ends_rad):
+            near = near or "table, the arm or the edge of the workspace"
+            raise AttemptFailed(NO_FREE_PATH, f"it would start or end too close to the {near}")
+
     def _balls(
         self, joints_rad: FloatArray, surroundings: Surroundings
     ) -> tuple[FloatArray, FloatArray]:
         """Return centres (n, balls, 3) in the base frame, and radii (balls,)."""
-        fingers = [
-            (x, side * (y + surroundings.opening_m), z, radius)
-            for side in (1, -1)
-            for x, y, z, radius in _FINGER_M
-        ]
-        tool = np.vstack([self._hand_balls, fingers, *map(_covering_balls, surroundings.held)])
+        hand = hand_balls(self._rig, surroundings.opening_m)
+        tool = np.vstack([hand, *map(covering_balls, surroundings.held)])
         poses = link_poses(joints_rad)
         tcp, links = poses[:, FLANGE] @ FLANGE_T_TCP, poses[:, self._links]
         on_tool = tool[:, :3] @ tcp[:, :3, :3].swapaxes(1, 2) + tcp[:, None, :3, 3]
@@ -66,13 +71,23 @@ class Clearance:
         return centres, np.append(tool[:, 3], self._link_balls[:, 3])
 
 
-def _covering_balls(piece: Obstacle) -> FloatArray:
+def hand_balls(rig: Rig, opening_m: float) -> FloatArray:
+    """Return (x, y, z, radius) around the tool centre point: hand, wrist camera and fingers."""
+    lens_m = (_TCP_T_FLANGE @ (*rig.cameras["wrist"].pose.translation, 1.0))[:3]
+    fingers = [
+        (x, side * (y + opening_m), z, radius) for side in (1, -1) for x, y, z, radius in _FINGER_M
+    ]
+    return np.array([*_HAND_M, (*lens_m, rig.workspace.wrist_camera_radius_m), *fingers])
+
+
+def covering_balls(piece: Obstacle, cell_m: float = _HELD_CELL_M) -> FloatArray:
+    """Return (x, y, z, radius) of balls that cover a piece's box, one for each cell of a grid."""
     size_m = np.array(piece.shape.size_m)
-    counts = np.ceil(size_m / _HELD_CELL_M).astype(int)
-    cell_m = size_m / counts
-    centres = (np.indices(counts).reshape(3, -1).T + 0.5) * cell_m - size_m / 2
+    counts = np.ceil(size_m / cell_m).astype(int)
+    edges_m = size_m / counts
+    centres = (np.indices(counts).reshape(3, -1).T + 0.5) * edges_m - size_m / 2
     centres = centres @ piece.pose[:3, :3].T + piece.pose[:3, 3]
-    return np.column_stack([centres, np.full(len(centres), np.linalg.norm(cell_m) / 2)])
+    return np.column_stack([centres, np.full(len(centres), np.linalg.norm(edges_m) / 2)])
 
 
 def _distances_m(points_m: FloatArray, obstacle: Obstacle) -> FloatArray:

@@ -63,10 +63,7 @@ class CpuPlanner:
         ends = np.array([start_rad, goal_rad])
         if is_free(ends):
             return ends
-        if not (is_free(ends[:1]) and is_free(ends[1:])):
-            near = self._clearance.obstruction(ends, surroundings, MARGIN_M)
-            near = near or "table, the arm or the edge of the workspace"
-            raise AttemptFailed(NO_FREE_PATH, f"it would start or end too close to the {near}")
+        self._clearance.require_free_ends(ends, surroundings, MARGIN_M)
         path = next(filter(is_free, self._arches(ends)), None)
         if path is None:
             path = rrt.search(ends, *self._bounds(ends), is_free, np.random.default_rng(0))

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from franka_vla_sim.objects.item import Item
 from franka_vla_sim.objects.targets import DISHES
-from franka_vla_sim.tasks import Stage, Task, pick, put, rests_on
+from franka_vla_sim.tasks import Stage, Task, pick, put, rests_on, touched_by
 
 AREA = (0.34, 0.66), (-0.29, 0.08)
 
@@ -24,6 +24,7 @@ def declare(stage: Stage) -> Task:
     # In a fixed order, the named object would always have had the first choice of place.
     order = stage.random.permutation(list(items)).tolist()
     thing = {name: stage.place(name, items[name], *AREA, gap_m=0.06) for name in order}["object"]
+    placed = rests_on(thing, dish)
     return Task(
         prompts=(
             f"put the {thing} on the {dish}",
@@ -33,5 +34,5 @@ def declare(stage: Stage) -> Task:
             f"take the {thing.item.noun} that is {colour} and put it on the {dish.item.noun}",
         ),
         steps=(*pick(thing), *put(thing, on=dish)),
-        success=rests_on(thing, dish),
+        success=lambda state: placed(state) and touched_by(state, dish.name) == {thing.name},
     )
