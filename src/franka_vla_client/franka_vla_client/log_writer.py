@@ -1,12 +1,14 @@
 """Writing an MCAP file on a thread, so that the caller waits for neither encoding nor the disk."""
 
+# mcap leaves `flush` and `finish` unannotated.
+# mypy: allow-untyped-calls
+
 import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from mcap.writer import Writer
 
@@ -25,7 +27,7 @@ class LogWriter:
     def __init__(self, path: Path, records: Mapping[str, str]) -> None:
         self.failure: str | None = None
         self._file = path.open("xb")
-        self._mcap: Any = Writer(self._file)  # Only some of its methods are annotated.
+        self._mcap = Writer(self._file)
         self._mcap.start(profile="ros2")
         for name, text in records.items():
             self._mcap.add_metadata(name, {"json": text})

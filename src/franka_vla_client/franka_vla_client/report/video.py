@@ -39,8 +39,9 @@ def make_video(recording: Recording, start_s: float) -> Video | None:
     with av.open(webm, "w", format="webm") as container:
         stream = container.add_stream("libvpx-vp9", FRAME_RATE_HZ, _VP9_OPTIONS)
         assert isinstance(stream, av.VideoStream)
-        stream.width, stream.height = canvas.size
-        stream.thread_count = 1
+        encoder = stream.codec_context
+        encoder.width, encoder.height = canvas.size
+        encoder.thread_count = 1
         for number in range(math.ceil((real_time_frames - 1) / speed) + 1):
             time_s = start_s + number * speed / FRAME_RATE_HZ
             for place, name in enumerate(cameras):
