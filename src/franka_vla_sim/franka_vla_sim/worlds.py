@@ -1,13 +1,44 @@
-"""Opening a simulator."""
+"""Opening a simulator. Only the one that is asked for is imported."""
 
-from franka_vla_core.rig import Rig
-from franka_vla_sim.mujoco_world import MujocoWorld
-from franka_vla_sim.world import World
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Literal, get_args
+
+from franka_vla_core.errors import InputError
+
+if TYPE_CHECKING:
+    from franka_vla_core.rig import Rig
+    from franka_vla_sim.world import World
+
+WorldName = Literal["mujoco", "isaac"]
 
 
-def open_world(rig: Rig, image_size: tuple[int, int] | None = None) -> World:
+def open_world(
+    rig: "Rig", image_size: tuple[int, int] | None = None, world: WorldName = "mujoco"
+) -> "World":
     """Return a world to `reset`. It draws at (width, height), or else at each camera's own size.
 
-    OpenGL starts with the first picture, so physics alone does not need it.
+    With MuJoCo, OpenGL starts with the first picture, so physics alone does not need it.
     """
+    require_world(world)
+    if world == "isaac":
+        from franka_vla_sim.isaac_world import start_isaac_world
+
+        return start_isaac_world(rig, image_size)
+    from franka_vla_sim.mujoco_world import MujocoWorld
+
     return MujocoWorld(rig, image_size)
+
+
+def require_world(world: WorldName) -> None:
+    """Say what to install if a simulator is missing, without starting it."""
+    if world not in get_args(WorldName):
+        raise InputError(f"There is no world '{world}'. Choose {' or '.join(get_args(WorldName))}.")
+    if world == "isaac":
+        from franka_vla_sim.isaac_world import isaac_python
+
+        isaac_python()
+    elif find_spec("mujoco") is None:
+        raise InputError(
+            "MuJoCo is not installed in this Python. Run `make setup` in a clone, or in Isaac "
+            "Sim's Python give --world isaac."
+        )
