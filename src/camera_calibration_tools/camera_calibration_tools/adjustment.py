@@ -79,7 +79,7 @@ class Adjustment:
     """Of the shared unknowns since the start, in the columns of `linearization`."""
     covariance: FloatArray
     degrees_of_freedom: float
-    """Roughly how many measurements each of the three noise figures rests on."""
+    """Roughly how many measurements each noise figure rests on."""
 
 
 def adjust(cameras: Sequence[CameraViews], start: Sequence[Placement], model: Model) -> Adjustment:
@@ -102,7 +102,7 @@ def adjust(cameras: Sequence[CameraViews], start: Sequence[Placement], model: Mo
         if is_near:
             found = step.estimate_noise()
             noise = found if model.flange else replace(noise, corner_px=found.corner_px)
-    degrees_of_freedom = max(step.redundancy / 3, 1)
+    degrees_of_freedom = max(step.redundancy / 2, 1)
     return Adjustment(
         model, placements, noise, equations.scatter_px, change, step.covariance, degrees_of_freedom
     )

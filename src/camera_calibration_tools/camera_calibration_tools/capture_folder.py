@@ -1,6 +1,5 @@
 """A capture folder: `images/`, `poses.csv`, `camera.yaml` and `capture.yaml` of one camera."""
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path

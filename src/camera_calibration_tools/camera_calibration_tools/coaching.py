@@ -57,4 +57,4 @@ def advice(camera: CameraViews) -> str:
 
 
 def _least_swing(poses: FloatArray) -> float:
-    return float(swings_rad(poses)[0][0])
+    return float(swings_rad(poses)[0])

@@ -48,7 +48,7 @@ def _find_charuco(grey: GreyImage, board: Charuco) -> Corners | None:
     pixels, ids, _, _ = cv2.aruco.CharucoDetector(board.opencv).detectBoard(grey)
     if ids is None or len(ids) < MIN_CHARUCO_CORNERS:
         return None
-    points = board.points_m[ids.ravel()]
+    points = board.points_m[ids.ravel().astype(int)]
     if np.linalg.matrix_rank(points - points.mean(axis=0), tol=1e-6) < 2:
         return None
     # Refined again, since OpenCV's versions differ by half a pixel here. The window must stay

@@ -32,7 +32,8 @@ def _joined(first: Screened, other: Screened) -> Screened | None:
     """Return `other` with the board read as `first` reads it, or None if it saw another."""
     if (first.camera.mount, first.camera.board) != (other.camera.mount, other.camera.board):
         return None
-    if len(np.intersect1d(*stations_of([first.camera, other.camera]))) < MIN_SHARED_POSES:
+    first_stations, other_stations = stations_of([first.camera, other.camera])
+    if len(np.intersect1d(first_stations, other_stations)) < MIN_SHARED_POSES:
         return None
     target, found = (each.free_fit.placements[0].holder_T_board for each in (first, other))
     turns = turns_about_z(lookalike_turns(first.camera.board))

@@ -24,7 +24,7 @@ _PER_CAMERA = 6 + len(LENS_TERMS)
 
 
 def pose_columns(camera: int) -> slice:
-    first = SCALE + 1 + camera * _PER_CAMERA
+    first = shared_count(camera)
     return slice(first, first + 6)
 
 
@@ -34,7 +34,7 @@ def lens_columns(camera: int) -> slice:
 
 
 def shared_count(cameras: int) -> int:
-    return pose_columns(cameras).start
+    return SCALE + 1 + cameras * _PER_CAMERA
 
 
 @dataclass(frozen=True)

@@ -23,6 +23,12 @@ _MM_PER_INCH = 25.4
 
 
 def board_pdf(board: Charuco, paper: Paper) -> bytes:
+    pdf = io.BytesIO()
+    board_page(board, paper).savefig(pdf, format="pdf", metadata={"CreationDate": None})
+    return pdf.getvalue()
+
+
+def board_page(board: Charuco, paper: Paper) -> Figure:
     size_mm = np.array([board.columns, board.rows]) * board.square_m * 1000
     page_mm = np.array(sorted(PAPER_MM[paper], reverse=board.columns > board.rows))
     if np.any(size_mm + 2 * MARGIN_MM > page_mm):
@@ -37,8 +43,8 @@ def board_pdf(board: Charuco, paper: Paper) -> bytes:
     axes.set_axis_off()
 
     # One compound shape, so that no hairline shows between neighbouring cells.
-    unit = Outline.unit_rectangle()
-    cells = [Outline(unit.vertices * side + (x, y), unit.codes) for x, y, side in _dark_mm(board)]
+    unit = np.array([(0, 0), (1, 0), (1, 1), (0, 1), (0, 0)])
+    cells = [Outline(unit * side + (x, y), closed=True) for x, y, side in _dark_mm(board)]
     axes.add_patch(PathPatch(Outline.make_compound_path(*cells), color="black", linewidth=0))
 
     ruler_y = size_mm[1] + 7
@@ -46,10 +52,7 @@ def board_pdf(board: Charuco, paper: Paper) -> bytes:
     axes.text(RULER_MM + 3, ruler_y, f"{RULER_MM} mm: print at actual size", size=7, va="center")
     about = ", ".join(f"{key}: {value}" for key, value in board)
     axes.text(0, -6, f"board: {{{about}}}", size=7)
-
-    pdf = io.BytesIO()
-    figure.savefig(pdf, format="pdf", metadata={"CreationDate": None})
-    return pdf.getvalue()
+    return figure
 
 
 def _dark_mm(board: Charuco) -> list[tuple[float, float, float]]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
@@ -25,12 +26,13 @@ MAX_CENTRE_ERROR = 0.1
 MAX_UNCERTAINTY = PoseRange(translation_m=0.1, rotation_rad=np.radians(6))
 
 _SIGMAS = 3.0
+_LENS_SAMPLE_VIEWS = 12
 _MIN_KEPT_SHARE = 0.6
 _MAX_MISFIT_RAD = 0.2
 _CLEARLY_BETTER = 0.4
 _MAX_START_SCALE = 1.5
 _MAX_FLANGE_NOISE_M, _MAX_FLANGE_NOISE_RAD, _MAX_CORNER_NOISE_PX = 0.015, np.radians(1.5), 30.0
-_MAX_REACH_FROM_FLANGE_M = 0.5
+_MAX_REACH_FROM_FLANGE_M = 0.4
 _INVERTED = (
     "the poses are inverted: they give the base in the flange's frame. "
     "poses.csv must give the flange in the base frame."
@@ -64,21 +66,21 @@ def require_centred_lens(camera: CameraViews) -> None:
 
 
 def require_varied_turns(camera: CameraViews) -> None:
-    swings, _ = swings_rad(camera.base_T_flange)
+    swings = swings_rad(camera.base_T_flange)
     if swings[0] >= MIN_SWING_RAD:
         return
+    normals = [locate_board(view.corners, camera.lens)[:3, 2] for view in camera.views]
+    if np.linalg.norm(np.std(normals, axis=0)) > 3 * max(swings[-1], MIN_SWING_RAD):
+        raise Refusal(
+            camera,
+            "the board turns in the images, but the poses have almost no rotation. Check that "
+            "radians were not taken for degrees when the quaternions were made.",
+        )
     if swings[-1] >= MIN_SWING_RAD:
         raise Refusal(
             camera,
             f"the rotation is about one axis only (others: {np.degrees(swings[0]):.1f}°), so the "
             "camera's position along it is unknown. Add views tilted 20° or more about two axes.",
-        )
-    seen = np.array([locate_board(view.corners, camera.lens) for view in camera.views])
-    if np.linalg.norm(seen[:, :3, 2].std(axis=0)) > 3 * MIN_SWING_RAD:
-        raise Refusal(
-            camera,
-            "the board turns in the images, but the poses have almost no rotation. Check that "
-            "radians were not taken for degrees when the quaternions were made.",
         )
     raise Refusal(
         camera,
@@ -90,18 +92,18 @@ def require_varied_turns(camera: CameraViews) -> None:
 def require_rough_agreement(start: Start) -> None:
     """Try the usual mistakes in writing poses; refuse if undoing one explains the pictures."""
     camera = start.camera
-    good_rad = min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD)
-    inverted = _start_with_poses(camera, np.linalg.inv)
-    if inverted.misfit_rad < good_rad:
+    if inverted := _explained_by(np.linalg.inv, start):
         # The other mount is the same equation as inverted poses. Only lengths tell them apart.
         raise Refusal(camera, _wrong_mount(camera) if _is_far_from_flange(inverted) else _INVERTED)
-    if _start_with_poses(camera, _scalar_first).misfit_rad < good_rad:
+    if _explained_by(_scalar_first, start):
         raise Refusal(camera, "the quaternions are in w, x, y, z order. Name the columns qw first.")
-    if _start_with_poses(camera, _rotations_inverted).misfit_rad < good_rad:
+    if _explained_by(_rotations_inverted, start):
         raise Refusal(camera, "the rotations in poses.csv are inverted. Negate each qw.")
     if start.misfit_rad > _MAX_MISFIT_RAD:
+        _require_focal_length(camera)
         raise _disagreement(camera)
     if not 1 / _MAX_START_SCALE < start.placement.board_scale < _MAX_START_SCALE:
+        _require_focal_length(camera)
         raise wrong_size(camera, start.placement.board_scale)
     if _is_far_from_flange(start) and _reaches_m(start)[0] > _MAX_REACH_FROM_FLANGE_M:
         raise Refusal(camera, f"{_wrong_mount(camera)} Also, {_INVERTED}")
@@ -116,19 +118,13 @@ def require_close_agreement(camera: CameraViews, kept: BoolArray, fit: Adjustmen
         or noise.flange_rad > _MAX_FLANGE_NOISE_RAD
         or noise.corner_px > _MAX_CORNER_NOISE_PX
     ):
+        _require_focal_length(camera)
         raise _disagreement(camera)
     sigmas = np.sqrt(np.diag(fit.covariance))
     terms = lens_columns(0)
     limits = np.maximum(_SIGMAS * sigmas[terms][:4], [MAX_ZOOM_ERROR] * 2 + [MAX_CENTRE_ERROR] * 2)
     if np.any(np.abs(fit.change[terms][:4]) > limits):
-        found, stated = placement.lens, camera.lens
-        raise Refusal(
-            camera,
-            "the intrinsics are for another resolution or camera: the views show a focal length "
-            f"of {found.fx:.0f} px and a centre at ({found.cx:.0f}, {found.cy:.0f}), not "
-            f"{stated.fx:.0f} and ({stated.cx:.0f}, {stated.cy:.0f}). Save the camera_info of the "
-            "stream that took the images as camera.yaml.",
-        )
+        raise _other_lens(camera, placement.lens.matrix)
     if abs(np.log(placement.board_scale)) > MAX_SCALE_ERROR + 2 * sigmas[SCALE]:
         raise wrong_size(camera, placement.board_scale)
 
@@ -153,6 +149,39 @@ def wrong_size(camera: CameraViews, scale: float) -> Refusal:
         f"wrong board size: by the robot's motion {key} is {stated_m * scale:.3g}, not "
         f"{stated_m:g}. Measure the print and correct capture.yaml. If it is right, the positions "
         "in poses.csv are not in metres.",
+    )
+
+
+def _require_focal_length(camera: CameraViews) -> None:
+    """Ask the pictures alone, for when the lens is too far off for any fit with the poses."""
+    sample = camera.views[:_LENS_SAMPLE_VIEWS]
+    lens, flags = camera.lens, cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_FIX_PRINCIPAL_POINT
+    flags |= cv2.CALIB_FIX_K1 | cv2.CALIB_FIX_K2 | cv2.CALIB_FIX_K3 | cv2.CALIB_FIX_TANGENT_DIST
+    (stated_px, *_), (free_px, matrix, *_) = (
+        cv2.calibrateCamera(
+            [view.corners.points_m.astype(np.float32) for view in sample],
+            [view.corners.pixels.astype(np.float32) for view in sample],
+            (lens.width, lens.height),
+            lens.matrix,
+            np.array(lens.distortion),
+            flags=flags | focal_length,
+        )
+        for focal_length in (cv2.CALIB_FIX_FOCAL_LENGTH, 0)
+    )
+    zoom_errors = np.abs(np.diag(matrix) / np.diag(lens.matrix) - 1)
+    if free_px < stated_px / 2 and zoom_errors.max() > MAX_ZOOM_ERROR:
+        raise _other_lens(camera, np.asarray(matrix, float))
+
+
+def _other_lens(camera: CameraViews, found_matrix: FloatArray) -> Refusal:
+    found, stated = (
+        f"fx {k[0, 0]:.0f}, fy {k[1, 1]:.0f}, cx {k[0, 2]:.0f}, cy {k[1, 2]:.0f}"
+        for k in (found_matrix, camera.lens.matrix)
+    )
+    return Refusal(
+        camera,
+        f"the intrinsics are for another resolution or camera: the views show {found}, not "
+        f"{stated}. Save the camera_info of the stream that took the images as camera.yaml.",
     )
 
 
@@ -182,9 +211,16 @@ def _is_far_from_flange(start: Start) -> bool:
     return from_flange_m > from_base_m
 
 
-def _start_with_poses(camera: CameraViews, change: Callable[[FloatArray], FloatArray]) -> Start:
+def _explained_by(change: Callable[[FloatArray], FloatArray], start: Start) -> Start | None:
+    """Return the start with every pose changed, if that fits clearly better."""
+    camera = start.camera
     views = tuple(replace(view, base_T_flange=change(view.base_T_flange)) for view in camera.views)
-    return closed_form_start(replace(camera, views=views))
+    other = closed_form_start(replace(camera, views=views))
+    if other.misfit_rad >= min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD):
+        return None
+    # Turns about one axis fit many readings of the poses, so they prove none.
+    require_varied_turns(other.camera.only(np.flatnonzero(other.agrees)))
+    return other
 
 
 def _scalar_first(pose: FloatArray) -> FloatArray:

@@ -94,4 +94,9 @@ def summary(solution: Solution) -> list[str]:
 
 
 def length_and_angle(length_m: float, angle_rad: float) -> str:
-    return f"{length_m * 1000:.1f} mm and {np.degrees(angle_rad):.2f}°"
+    """To two significant figures."""
+    millimetres, degrees = (
+        np.format_float_positional(round(value, 4), precision=2, fractional=False, trim="-")
+        for value in (length_m * 1000, np.degrees(angle_rad))
+    )
+    return f"{millimetres} mm and {degrees}°"

@@ -8,17 +8,20 @@ from scipy.special import fdtri
 from camera_calibration_tools import refusals
 from camera_calibration_tools.adjustment import Adjustment, Model, adjust, surprises
 from camera_calibration_tools.closed_form import Start, closed_form_start
+from camera_calibration_tools.detection import Corners
 from camera_calibration_tools.transforms import moved
 from camera_calibration_tools.views import CameraViews, View, locate_board, project, rms_px
 from franka_vla_core.arrays import BoolArray, FloatArray
+from franka_vla_core.camera import Intrinsics
 from franka_vla_core.pose import pose_distance
 
 EVERYTHING_FREE = Model(lens=True, board_scale=True)
 
-_FALSE_ALARM_RATE = 1e-5
+_FALSE_ALARM_RATE = 1e-4
 _SUSPECT_SHARE = 0.25
 _SAME_POSE_M, _SAME_POSE_RAD, _SAME_PICTURE_PX = 0.001, 0.002, 2.0
 _MISREAD_PX, _MISREAD_FACTOR = 1.5, 5.0
+_MIN_GOOD_CORNER_SHARE = 0.8
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,9 @@ def screen(camera: CameraViews) -> Screened:
     """Return the views that agree, or refuse the capture."""
     refusals.require_enough_views(camera)
     refusals.require_centred_lens(camera)
+    camera = replace(
+        camera, views=tuple(_without_stray_corners(view, camera.lens) for view in camera.views)
+    )
     rejected = _misread_views(camera) | _repeated_views(camera)
     camera = replace(camera, views=tuple(v for v in camera.views if v.image not in rejected))
     refusals.require_enough_views(camera, len(rejected))
@@ -73,15 +79,30 @@ def _agreeing_views(start: Start) -> tuple[BoolArray, Adjustment]:
         kept |= likely
 
 
+def _flatness_errors_px(view: View, lens: Intrinsics) -> FloatArray:
+    """Return how far each corner is from the flat board that fits this picture best."""
+    points = moved(locate_board(view.corners, lens), view.corners.points_m)
+    return np.asarray(np.linalg.norm(view.corners.pixels - project(points, lens)[0], axis=1))
+
+
+def _misread_limit_px(errors_px: FloatArray) -> float:
+    return max(_MISREAD_PX, _MISREAD_FACTOR * float(np.median(errors_px)))
+
+
+def _without_stray_corners(view: View, lens: Intrinsics) -> View:
+    errors_px = _flatness_errors_px(view, lens)
+    good = errors_px <= _misread_limit_px(errors_px)
+    if good.mean() < _MIN_GOOD_CORNER_SHARE:
+        return view
+    return replace(view, corners=Corners(view.corners.points_m[good], view.corners.pixels[good]))
+
+
 def _misread_views(camera: CameraViews) -> dict[str, str]:
-    errors_px = {}
-    for view in camera.views:
-        points = moved(locate_board(view.corners, camera.lens), view.corners.points_m)
-        errors_px[view.image] = rms_px(view.corners.pixels - project(points, camera.lens)[0])
-    limit_px = max(_MISREAD_PX, _MISREAD_FACTOR * float(np.median(list(errors_px.values()))))
+    errors_px = np.array([_flatness_errors_px(view, camera.lens).mean() for view in camera.views])
+    limit_px = _misread_limit_px(errors_px)
     return {
-        image: f"its corners are {error:.3g} px from any flat board; it is blurred or misread"
-        for image, error in errors_px.items()
+        view.image: f"its corners are {error:.3g} px from any flat board; it is blurred or misread"
+        for view, error in zip(camera.views, errors_px, strict=True)
         if error > limit_px
     }
 

@@ -3,11 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from camera_calibration_tools import refusals
 from camera_calibration_tools.adjustment import Model, Noise, adjust
 from camera_calibration_tools.boards import stated_size
 from camera_calibration_tools.grouping import groups_sharing_a_board
 from camera_calibration_tools.held_out import JointFit, better_predictor
+from camera_calibration_tools.linearization import SCALE
 from camera_calibration_tools.screening import EVERYTHING_FREE, Screened, screen
 from camera_calibration_tools.uncertainty import doubts_lens, doubts_size, pose_range
 from camera_calibration_tools.views import CameraViews, Placement
@@ -15,6 +18,7 @@ from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import PoseRange
 
 _HARMLESS_SCALE_ERROR = 0.005
+_CERTAIN_SIGMAS = 6.0
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ def solve(cameras: Sequence[CameraViews], *, refine: bool = False) -> list[Solut
     The lens and the board's size stay as stated unless `refine` is set: whoever uses the pose
     will pair it with the camera's own camera_info.
     """
-    solutions = {}
+    solutions: dict[str, Solution] = {}
     for group in groups_sharing_a_board([screen(camera) for camera in cameras]):
         solutions |= {each.camera.name: each for each in _solve_group(group, refine)}
     return [solutions[camera.name] for camera in cameras]
@@ -62,7 +66,7 @@ def _solve_group(group: Sequence[Screened], refine: bool) -> list[Solution]:
     if not refine:
         for each in group:
             _require_stated_size(each)
-    best = better_predictor(JointFit(cameras, fit))
+    best = JointFit(cameras, fit) if refine else better_predictor(JointFit(cameras, fit))
     solutions = []
     for n, (each, placement) in enumerate(zip(group, best.adjustment.placements, strict=True)):
         ranges = [pose_range(fit, n, placement.parent_T_camera)]
@@ -81,14 +85,17 @@ def _solve_group(group: Sequence[Screened], refine: bool) -> list[Solution]:
 
 
 def _require_stated_size(screened: Screened) -> None:
-    """Refuse even a small error in size, if it alone accounts for half of the held-out error."""
+    """Refuse even a small error in size, if nothing else is amiss or it doubles the error."""
     free, camera = screened.free_fit.placements[0], screened.camera
     if not doubts_size(screened.free_fit) or abs(free.board_scale - 1) < _HARMLESS_SCALE_ERROR:
         return
     start = [replace(free, lens=camera.lens, board_scale=1)]
     stated = better_predictor(JointFit([camera], adjust([camera], start, Model())))
     resized = JointFit([camera], adjust([camera], start, Model(board_scale=True)))
-    if resized.held_out_rms_px < stated.held_out_rms_px / 2:
+    size_sigma = np.sqrt(screened.free_fit.covariance[SCALE, SCALE])
+    is_certain = abs(np.log(free.board_scale)) > _CERTAIN_SIGMAS * size_sigma
+    is_only_fault = is_certain and not doubts_lens(screened.free_fit)
+    if is_only_fault or resized.held_out_rms_px < stated.held_out_rms_px / 2:
         raise refusals.wrong_size(camera, resized.adjustment.placements[0].board_scale)
 
 

@@ -15,21 +15,14 @@ class Stillness:
 
     def __init__(self) -> None:
         self._rest_rad: FloatArray | None = None
-        self._since_s = self._heard_s = -np.inf
+        self._since_s = self.heard_s = -np.inf
 
     def update(self, time_s: float, joints_rad: FloatArray) -> None:
-        if (
-            self._rest_rad is None
-            or self.is_silent(time_s)
-            or not np.abs(joints_rad - self._rest_rad).max() <= MAX_DRIFT_RAD
-        ):
+        if self._rest_rad is None or np.abs(joints_rad - self._rest_rad).max() > MAX_DRIFT_RAD:
             self._rest_rad, self._since_s = joints_rad, time_s
-        self._heard_s = time_s
-
-    def is_silent(self, time_s: float) -> bool:
-        return time_s - self._heard_s > MAX_SILENCE_S
+        self.heard_s = time_s
 
     def resting_joints_rad(self, time_s: float) -> FloatArray | None:
-        """Return the same array for as long as the arm rests, and None while it does not."""
-        has_settled = self._heard_s - self._since_s >= SETTLE_S
-        return self._rest_rad if has_settled and not self.is_silent(time_s) else None
+        """Return the same joints for as long as the arm rests, and None while it may not."""
+        has_settled = self.heard_s - self._since_s >= SETTLE_S
+        return self._rest_rad if has_settled and time_s - self.heard_s <= MAX_SILENCE_S else None

@@ -10,12 +10,11 @@ from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import InputError
 from franka_vla_core.kinematics import tcp_pose
 
-MIN_TOUCHES = 3
 MAX_TILT_RAD = np.radians(20)
 MIN_APART_M = 0.1
 MAX_SPREAD_M = 0.005
 
-_FINGERTIPS_M = np.array(list(product((-0.0087, 0.0087), (-0.0052, 0.0052), (0.0088,))))
+_FINGERTIPS_M = np.array(list(product((-0.0056, 0.0056), (-0.0143, 0.0143), (0.0089,))))
 """The corners of the closed fingers' end face, from the tool centre point."""
 
 

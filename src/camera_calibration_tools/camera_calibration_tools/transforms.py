@@ -45,11 +45,10 @@ def turns_about_z(count: int) -> FloatArray:
     return from_twist(twists)
 
 
-def swings_rad(poses: FloatArray) -> tuple[FloatArray, FloatArray]:
-    """Return how far three axes of a moving frame swing (RMS, least first), and those axes as rows.
+def swings_rad(poses: FloatArray) -> FloatArray:
+    """Return how far the three principal axes of a moving frame swing: RMS, least first.
 
     An axis that never swings is one along which hand-eye calibration cannot place anything.
     """
     deviations = (poses[:, :3, :3] - poses[:, :3, :3].mean(axis=0)).reshape(-1, 3)
-    squares, axes = np.linalg.eigh(deviations.T @ deviations / len(poses))
-    return np.sqrt(np.maximum(squares, 0)), axes.T
+    return np.asarray(np.linalg.svd(deviations, compute_uv=False)[::-1] / np.sqrt(len(poses)))

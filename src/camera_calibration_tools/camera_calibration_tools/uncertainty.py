@@ -11,7 +11,7 @@ from franka_vla_core.pose import pose_distance
 
 CONFIDENCE = 0.95
 _DRAWS = 20_000
-_FALSE_ALARM_RATE = 1e-3
+_FALSE_ALARM_RATE = 0.01
 
 
 def pose_range(fit: Adjustment, camera: int, around: FloatArray) -> PoseRange:
@@ -47,4 +47,4 @@ def doubts_size(free_fit: Adjustment) -> bool:
 
 def _is_significant(fit: Adjustment, change: FloatArray, covariance: FloatArray) -> bool:
     statistic = change @ np.linalg.solve(covariance, change) / len(change)
-    return bool(statistic > fdtri(len(change), 3 * fit.degrees_of_freedom, 1 - _FALSE_ALARM_RATE))
+    return bool(statistic > fdtri(len(change), fit.degrees_of_freedom, 1 - _FALSE_ALARM_RATE))

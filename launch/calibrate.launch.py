@@ -1,0 +1,20 @@
+"""Calibrate cameras while guiding the arm by hand. No trajectory controller is started."""
+
+from franka_vla_bringup.launching.actions import launch_description
+
+ARGUMENTS = {
+    "rig": (None, "Your lab's rig file"),
+    "camera": ("front_1,front_2", "wrist, or fixed cameras between commas"),
+    "out": ("", "The extrinsics file to update; empty is the one that the rig names"),
+    "folder": ("", "Where the views go; empty is captures/DATE_TIME"),
+    "board": ("", "A YAML file with a 'board'; empty is the default board"),
+    "views": ("20", "Views for each camera"),
+    "robot": ("true", "Start the arm's driver, without a trajectory controller"),
+    "gripper": ("true", "Start the gripper's node"),
+    "cameras": ("true", "Start the RealSense nodes"),
+}
+
+
+def generate_launch_description():
+    plan = "franka_vla_bringup.launching.calibration:calibration_plan"
+    return launch_description(plan, ARGUMENTS)

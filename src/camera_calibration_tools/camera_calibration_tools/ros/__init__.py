@@ -1,0 +1,1 @@
+"""Calibration over ROS 2."""

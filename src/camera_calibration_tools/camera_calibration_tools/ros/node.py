@@ -1,0 +1,93 @@
+"""The calibration node. It only listens to the robot, and cannot move it."""
+
+import time
+from collections.abc import Iterable
+from functools import partial
+from typing import Any
+
+import numpy as np
+import rclpy
+from rclpy.executors import SingleThreadedExecutor
+from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
+from std_msgs.msg import String
+
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import CameraFrame, CameraName
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import Rig
+from franka_vla_core.ros_images import intrinsics_from_camera_info, rgb_from_message
+
+POLL_S = 0.05
+_MAX_JOINT_RAD = 2 * np.pi
+
+
+class CalibrationNode:
+    """Takes the newest message of each topic at 20 Hz, so a 1 kHz stream costs little."""
+
+    def __init__(self, rig: Rig, cameras: Iterable[CameraName]) -> None:
+        self._rig = rig
+        self._node = rclpy.create_node("calibrate", start_parameter_services=False)
+        self._executor = SingleThreadedExecutor()
+        self._executor.add_node(self._node)
+        self._unread: dict[str, Any] = {}
+        self._subscriptions = 0
+        self._said: dict[str, str] = {}
+        latched = QoSProfile(depth=1, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+        self._guidance = self._node.create_publisher(String, "~/guidance", latched)
+        self._subscribe(JointState, rig.ros.joint_states, self._keep_arm_joints)
+        for name in cameras:
+            topics = rig.ros.cameras[name]
+            kind = CompressedImage if topics.compressed else Image
+            keep_image = partial(self._unread.__setitem__, topics.image)
+            self._subscribe(kind, topics.image, keep_image, rig.ros.reliable_images)
+            self._subscribe(CameraInfo, topics.info, partial(self._unread.__setitem__, topics.info))
+
+    def close(self) -> None:
+        self._executor.shutdown()
+        self._node.destroy_node()
+
+    def poll(self) -> float:
+        """Wait briefly, take what has arrived, and return the time."""
+        time.sleep(POLL_S)
+        for _ in range(self._subscriptions + 1):
+            self._executor.spin_once(timeout_sec=0)
+        return time.monotonic()
+
+    def new_joints_rad(self) -> FloatArray | None:
+        message = self._unread.pop(self._rig.ros.joint_states, None)
+        if message is None:
+            return None
+        positions = dict(zip(message.name, message.position, strict=False))
+        joints_rad = np.array([positions.get(name, np.nan) for name in self._rig.arm.joint_names])
+        if not np.abs(joints_rad).max() < _MAX_JOINT_RAD:
+            raise InputError(
+                f"{self._rig.ros.joint_states} gives the joints as {joints_rad.round(1).tolist()}. "
+                "Its positions must be radians, not degrees, and none may be missing."
+            )
+        return joints_rad
+
+    def new_frame(self, name: CameraName) -> CameraFrame | None:
+        topics = self._rig.ros.cameras[name]
+        if topics.image not in self._unread or topics.info not in self._unread:
+            return None
+        lens = intrinsics_from_camera_info(self._unread[topics.info])
+        return CameraFrame(rgb_from_message(self._unread.pop(topics.image)), lens)
+
+    def say(self, subject: str, text: str) -> None:
+        """Print and publish a line of guidance, unless it is the last one on that subject."""
+        if self._said.get(subject) != text:
+            self._said[subject] = text
+            print(f"{subject}: {text}", flush=True)
+            self._guidance.publish(String(data=f"{subject}: {text}"))
+
+    def _keep_arm_joints(self, message: Any) -> None:
+        if self._rig.arm.joint_names[0] in message.name:
+            self._unread[self._rig.ros.joint_states] = message
+
+    def _subscribe(self, kind: Any, topic: str, keep: Any, reliable: bool = False) -> None:
+        reliability = ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT
+        self._node.create_subscription(
+            kind, topic, keep, QoSProfile(depth=1, reliability=reliability)
+        )
+        self._subscriptions += 1

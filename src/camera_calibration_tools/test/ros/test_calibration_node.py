@@ -1,0 +1,148 @@
+"""The node in a process of its own, against an arm and a camera that this process publishes."""
+
+import queue
+import signal
+import subprocess
+import sys
+import threading
+import time
+from array import array
+from contextlib import contextmanager
+
+import cv2
+import numpy as np
+import pytest
+import rclpy
+from sensor_msgs.msg import CameraInfo, Image, JointState
+
+from camera_calibration_tools.boards import DEFAULT_BOARD
+from camera_calibration_tools.transforms import from_twist, rigid
+from franka_vla_core.extrinsics import load_extrinsics
+from franka_vla_core.inverse_kinematics import solve_tcp
+from franka_vla_core.kinematics import FLANGE_T_TCP, flange_pose, tcp_pose
+from franka_vla_core.pose import pose_distance
+from franka_vla_core.rig import load_rig
+
+RIG = load_rig()
+HOME = np.array(RIG.arm.home_rad)
+CAMERA = RIG.cameras["wrist"].pose.matrix
+LENS = np.array([[300, 0, 159.5], [0, 300, 119.5], [0, 0, 1]])
+LOOKING_DOWN = np.array([0, -0.4, 0, -2.4, 0, 1.9, 0.785])
+TURNS_RAD = [
+    (0, 0, 0), (0.4, 0, 0), (-0.4, 0, 0), (0, 0.4, 0),
+    (0, -0.4, 0), (0, 0, 0.7), (0.2, 0.2, -0.6), (-0.2, 0.2, 0.4),
+]  # fmt: skip
+CAMERA_T_BOARD = rigid(np.eye(3), np.array([0, 0, 0.42]))
+BOARD = flange_pose(LOOKING_DOWN) @ CAMERA @ CAMERA_T_BOARD
+PATIENCE_S = 120
+
+
+def circling_the_board(turn_rad):
+    flange = BOARD @ from_twist(np.r_[turn_rad, 0, 0, 0.0]) @ np.linalg.inv(CAMERA @ CAMERA_T_BOARD)
+    return solve_tcp(flange @ FLANGE_T_TCP, LOOKING_DOWN, RIG.arm.limits)
+
+
+def picture(joints_rad):
+    camera_T_board = np.linalg.inv(flange_pose(joints_rad) @ CAMERA) @ BOARD
+    page = DEFAULT_BOARD.opencv.generateImage((216, 288), None, 18)
+    page_mm = np.array([[1, 0, -107.5], [0, 1, -143.5], [0, 0, 0], [0, 0, 1000]])
+    return cv2.warpPerspective(page, LENS @ camera_T_board[:3] @ page_mm, (320, 240))
+
+
+class Cell:
+    def __init__(self):
+        self.node = rclpy.create_node("cell")
+        topics = RIG.ros.cameras["wrist"]
+        self._joints = self.node.create_publisher(JointState, RIG.ros.joint_states, 1)
+        self._images = self.node.create_publisher(Image, topics.image, 1)
+        self._info = self.node.create_publisher(CameraInfo, topics.info, 1)
+
+    def hold(self, joints_rad, lines, until):
+        """Publish this pose until the command prints a line that holds `until`, and return it."""
+        names, positions = RIG.arm.joint_names[::-1], joints_rad[::-1].tolist()
+        data = array("B", np.dstack([picture(joints_rad)] * 3).tobytes())
+        image = Image(height=240, width=320, encoding="bgr8", step=960, data=data)
+        info = CameraInfo(height=240, width=320, k=LENS.ravel(), distortion_model="plumb_bob")
+        printed, deadline_s = [], time.monotonic() + PATIENCE_S
+        while not printed or until not in printed[-1]:
+            assert time.monotonic() < deadline_s, printed
+            self._joints.publish(JointState(name=names, position=positions))
+            self._images.publish(image)
+            self._info.publish(info)
+            try:
+                printed.append(lines.get(timeout=0.15))
+            except queue.Empty:
+                continue
+            assert printed[-1] is not None, printed
+        return printed[-1]
+
+
+@pytest.fixture(scope="module")
+def cell():
+    rclpy.init()
+    yield Cell()
+    rclpy.shutdown()
+
+
+@contextmanager
+def command(call, *arguments):
+    code = f"from camera_calibration_tools.cli import *; {call}"
+    with subprocess.Popen(
+        [sys.executable, "-u", "-c", code, *map(str, arguments)],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+        bufsize=1,
+    ) as process:
+        lines = queue.Queue()
+
+        def read():
+            for line in process.stdout:
+                lines.put(line)
+            lines.put(None)
+
+        reader = threading.Thread(target=read)
+        reader.start()
+        try:
+            yield process, lines
+        finally:
+            process.kill()
+            reader.join()
+
+
+def test_the_node_captures_solves_and_writes_the_extrinsics(cell, tmp_path):
+    out = tmp_path / "extrinsics.yaml"
+    options = ["--camera", "wrist", "--views", 8, "--folder", tmp_path / "views", "--out", out]
+    with command("main()", *options, "--ros-args", "-r", "__node:=calibrate") as (process, lines):
+        for number, turn_rad in enumerate(TURNS_RAD, start=1):
+            cell.hold(circling_the_board(turn_rad), lines, until=f"Saved view {number} of 8")
+        assert process.wait(PATIENCE_S) == 0, list(lines.queue)
+    metres, radians = pose_distance(load_extrinsics(out).cameras["wrist"].matrix, CAMERA)
+    assert metres < 0.002
+    assert radians < np.radians(0.3)
+
+
+def test_ctrl_c_keeps_the_views_and_writes_no_extrinsics(cell, tmp_path):
+    options = ["--camera", "wrist", "--folder", tmp_path, "--out", tmp_path / "extrinsics.yaml"]
+    with command("main()", *options) as (process, lines):
+        cell.hold(LOOKING_DOWN, lines, until="Saved view 1 of 20")
+        process.send_signal(signal.SIGINT)
+        assert process.wait(PATIENCE_S) == 130
+    assert "calibrate solve" in list(lines.queue)[-2]
+    assert "images/000.png" in (tmp_path / "wrist/poses.csv").read_text()
+    assert not (tmp_path / "extrinsics.yaml").exists()
+
+
+def test_touches_give_the_height_of_the_table(cell):
+    with command("run_app(app)", "table", "--touches", 3) as (process, lines):
+        for turn_rad, answer in [
+            (0, "Touched"),
+            (0, "Not counted"),
+            (1, "Touched"),
+            (-1, "Touched"),
+        ]:
+            process.stdin.write("\n")
+            cell.hold(HOME + np.eye(7)[0] * turn_rad, lines, until=answer)
+        height_m = float(cell.hold(HOME, lines, until="table_z_m").split(":")[1])
+    assert height_m == pytest.approx(tcp_pose(HOME)[2, 3] - 0.0089, abs=1e-4)

@@ -1,0 +1,43 @@
+"""What calibrate.launch.py starts."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from camera_calibration_tools.guided_capture import camera_names
+from franka_vla_bringup.launching.cameras import camera_processes
+from franka_vla_bringup.launching.driver import arm_processes, gripper_process
+from franka_vla_bringup.launching.process import Process
+from franka_vla_core.documents import Document, validated
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import load_rig
+
+
+class _Arguments(Document):
+    rig: str
+    camera: str
+    out: str
+    folder: str
+    board: str
+    views: int
+    robot: bool
+    gripper: bool
+    cameras: bool
+
+
+def calibration_plan(arguments: Mapping[str, str]) -> list[Process]:
+    chosen = validated(_Arguments, arguments, "A launch argument is wrong")
+    if not chosen.rig:
+        raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
+    rig = load_rig(Path(chosen.rig).expanduser(), apply_extrinsics=False)
+    if not chosen.out and rig.extrinsics is None:
+        raise InputError("Pass out:=FILE, or name the file under 'extrinsics' in your rig.")
+    names = camera_names([chosen.camera])
+    options = ["--camera", ",".join(names), "--views", str(chosen.views)]
+    for option, path in chosen.model_dump(include={"rig", "out", "folder", "board"}).items():
+        options += [f"--{option}", str(Path(path).expanduser().absolute())] if path else []
+    return [
+        *(arm_processes(rig, with_controller=False) if chosen.robot else []),
+        *([gripper_process(rig)] if chosen.gripper else []),
+        *(camera_processes(rig, names) if chosen.cameras else []),
+        Process("camera_calibration_tools", "calibrate", arguments=options, essential=True),
+    ]

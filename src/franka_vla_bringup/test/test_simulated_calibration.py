@@ -1,0 +1,85 @@
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from PIL import Image
+
+from franka_vla_bringup.launching.calibration import calibration_plan
+from franka_vla_bringup.overlay import OUTLINE_RGB, write_overlays
+from franka_vla_bringup.simulated_calibration import calibrate_in_simulation, capture_in_simulation
+from franka_vla_core.camera import CameraFrame
+from franka_vla_core.errors import InputError
+from franka_vla_core.pose import pose_distance
+from franka_vla_core.rig import load_rig
+from franka_vla_core.rig.loading import with_extrinsics
+from franka_vla_sim.panda_description import ROBOT_BODIES
+from franka_vla_sim.worlds import open_world
+
+JOINTS = np.array([0.3, 0.3, 0, -2.2, 0, 2.4, 0.785])
+FINGERS = np.full(2, 0.02)
+
+
+def test_rendered_views_place_each_camera_within_its_stated_interval(tmp_path):
+    rig = load_rig()
+    calibrated = with_extrinsics(rig, calibrate_in_simulation(rig, tmp_path))
+    for name, camera in calibrated.cameras.items():
+        metres, radians = pose_distance(camera.pose.matrix, rig.cameras[name].pose.matrix)
+        assert 0 < metres < camera.pose.uncertainty_95.translation_m < 0.001
+        assert 0 < radians < camera.pose.uncertainty_95.rotation_rad < np.radians(0.1)
+
+
+def test_a_camera_that_looks_away_from_the_arm_is_named(tmp_path):
+    upwards = {"translation": [0.5, 0, 2.5], "quaternion_xyzw": [0, 0, 0, 1]}
+    rig = load_rig(overrides={"cameras": {"front_2": {"pose": upwards}}})
+    with pytest.raises(InputError, match="cannot show the board to front_2"):
+        capture_in_simulation(rig, ["front_2"], tmp_path, views=1)
+
+
+def test_the_outline_follows_the_arm_until_the_camera_is_bumped(tmp_path):
+    lens = {"width": 320, "height": 240, "fx": 250, "fy": 250, "cx": 170, "cy": 110}
+    with closing(
+        open_world(load_rig(overrides={"cameras": {"front_1": {"intrinsics": lens}}}))
+    ) as real:
+        state = replace(real.state(), joints_rad=JOINTS, fingers_m=FINGERS)
+        frames = real.render(state, ["front_1"])
+        labels = real.render_labels(state, ["front_1"])["front_1"]
+    bodies = [number for number, name in labels.names.items() if name in ROBOT_BODIES]
+    arm = np.isin(labels.segments, bodies).astype(np.uint8)
+    edge = arm > cv2.erode(arm, np.ones((3, 3), np.uint8))
+
+    def share_of_edge_outlined(rig):
+        (path,) = write_overlays(rig, JOINTS, FINGERS, frames, tmp_path)
+        with Image.open(path) as picture:
+            return np.all(np.asarray(picture) == OUTLINE_RGB, axis=2)[edge].mean()
+
+    bumped = {"cameras": {"front_1": {"pose": {"translation": [1.15, 0.48, 0.6]}}}}
+    assert share_of_edge_outlined(load_rig()) > 0.99
+    assert share_of_edge_outlined(load_rig(overrides=bumped)) < 0.5
+
+
+def test_the_overlay_undistorts_the_picture(tmp_path):
+    rig = load_rig()
+    lens = rig.cameras["wrist"].intrinsics.model_copy(update={"distortion": (-0.3, 0, 0, 0, 0)})
+    ((x, y),) = cv2.projectPoints(
+        np.array([[-0.5, -0.4, 1]]), np.zeros(3), np.zeros(3), lens.matrix, lens.distortion
+    )[0][0]
+    rgb = cv2.circle(np.zeros((480, 640, 3), np.uint8), (round(x), round(y)), 3, (0, 255, 0), -1)
+    (path,) = write_overlays(rig, JOINTS, FINGERS, {"wrist": CameraFrame(rgb, lens)}, tmp_path)
+    with Image.open(path) as picture:
+        assert picture.getpixel((102, 65)) == (0, 255, 0)
+
+
+def test_the_calibration_launch_starts_no_trajectory_controller(tmp_path):
+    rig = tmp_path / "rig.yaml"
+    rig.write_text(
+        "ros: {robot_ip: 192.0.2.1}\nextrinsics: not_yet.yaml\ncameras: {wrist: {serial: '1'}}"
+    )
+    arguments = {"rig": str(rig), "camera": "wrist", "out": "", "folder": "", "board": ""}
+    arguments |= {"views": "20", "robot": "true", "gripper": "true", "cameras": "true"}
+    plan = calibration_plan(arguments)
+    spawned = [process.arguments[0] for process in plan if process.executable == "spawner"]
+    assert spawned == ["joint_state_broadcaster", "franka_robot_state_broadcaster"]
+    assert [process.name for process in plan if process.package == "realsense2_camera"] == ["wrist"]
+    assert plan[-1].arguments == ["--camera", "wrist", "--views", "20", "--rig", str(rig)]
