@@ -19,7 +19,7 @@ setup-train: setup ## Add lerobot and PyTorch
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[train]'
 
 setup-dev: setup-train ## Add what the tests need
-	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray]'
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray,teleop]'
 	@# Its NumPy pin conflicts with lerobot's, and the tests do not depend on it.
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps openpi-client==0.1.2
 

@@ -37,7 +37,7 @@ ANYWHERE = {"table_z_m": -1, "min_m": [-2, -2, -2], "max_m": [2, 2, 2]}
 
 
 class Recording:
-    """A policy that knows its place in a recording, and notes the smoothed path that comes of it."""
+    """A policy that knows its place in a recording, and notes the smoothed path that results."""
 
     def __init__(self, frames: FloatArray, noise_rad: float) -> None:
         self.frames, self.noise_rad = frames, noise_rad

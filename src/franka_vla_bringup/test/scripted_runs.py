@@ -96,7 +96,7 @@ def read_topic(run, topic):
 
 
 def worst_share(run):
-    """Return the greatest share of a limit or of the 2 s window, in the goals as played at 1 kHz."""
+    """Return the greatest share of a limit or of the 2 s window, in the goals played at 1 kHz."""
     goals = read_topic(run, "/vla/goal")
     origin_ns, command, windows_s = goals[0][0], [], []
     for (sent_ns, goal), (next_ns, _) in pairwise([*goals, (goals[-1][0] + 2 * 10**9, None)]):

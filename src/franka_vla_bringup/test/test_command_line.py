@@ -46,7 +46,7 @@ def franka_vla(monkeypatch, capsys):
 
 @contextmanager
 def stock_server(second_reply=None, policy=None):
-    """Like openpi's: empty metadata, then a reply a request. `second_reply` takes over at that one."""
+    """Like openpi's: empty metadata, then a reply a request. `second_reply` replaces one."""
     policy, asked_twice = policy or Sweep(), threading.Event()
 
     def converse(connection):

@@ -10,7 +10,8 @@ import numpy as np
 from franka_vla_client.observing import fresh_frames
 from franka_vla_client.policy_call import PolicyCall, SimulatedTime
 from franka_vla_client.run_log import RunLog
-from franka_vla_core.arrays import FloatArray
+from franka_vla_core.arrays import FloatArray, RgbImage
+from franka_vla_core.camera import CameraName
 from franka_vla_core.contract import Contract
 from franka_vla_core.limits import JOINT_COUNT
 from franka_vla_core.motion.chunk import Chunk, actions_of, checked_chunk
@@ -115,7 +116,7 @@ class Conversation:
             INFERENCE_DELAY_KEY: min(max(delay, 0), len(rest)),
         }
 
-    def _sent_images(self, request: dict[str, Any]) -> dict[Any, Any]:
+    def _sent_images(self, request: dict[str, Any]) -> dict[CameraName, RgbImage]:
         interface = self._rig.policy
         images = request[interface.images_key] if interface.images_key else request
         axes = (1, 2, 0) if interface.image_layout == "chw" else (0, 1, 2)

@@ -158,8 +158,7 @@ class Driver:
         still_since_s = None
         while self._robot.now_s() < deadline_s:
             self.wait()
-            with suppress(Fault):  # A log that fails must not keep us from watching the arm.
-                self._observe()
+            self._observe()
             state = self.state
             settled = state.time_s >= self._may_move_until_s and watchdog.is_still(state)
             if not (settled and watchdog.is_fresh(state, self._robot.now_s(), self._rig)):

@@ -3,7 +3,6 @@
 import math
 import threading
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,9 +12,9 @@ from franka_vla_client.conversation import Answer, Conversation, Counterpart
 from franka_vla_client.driver import UNCONFIRMED_REST, Driver
 from franka_vla_client.idle import IdleWindows
 from franka_vla_client.run_log import RunLog
-from franka_vla_client.summary import RunResult
+from franka_vla_client.summary import Outcome, RunResult
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.errors import Fault
+from franka_vla_core.errors import FrankaVlaError
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Robot
 
@@ -71,10 +70,10 @@ class Rollout:
 
     def run(self, on_tick: Callable[[Tick], None] | None = None) -> RunResult:
         """Play the policy. However that ends, the arm is braked before this returns or raises."""
-        fault = None
+        fault: FrankaVlaError | None = None
         try:
             outcome = self._loop(on_tick)
-        except Fault as error:
+        except FrankaVlaError as error:
             fault, outcome = error, "fault"
         except BaseException as error:
             if not self.driver.halt(error):
@@ -83,10 +82,9 @@ class Rollout:
         ended_s = self._robot.now_s()
         at_rest = self.driver.halt(fault)
         message = " ".join(filter(None, [str(fault or ""), "" if at_rest else UNCONFIRMED_REST]))
-        with suppress(Fault):  # The log's own failure must not hide why the run ended.
-            self._idle.change(None, ended_s)
-            if message:
-                self._log.event(ended_s, "fault", message=message)
+        self._idle.change(None, ended_s)
+        if message:
+            self._log.event(ended_s, "fault", message=message)
         return RunResult(
             outcome=outcome if at_rest else "fault",
             fault=message or None,
@@ -96,9 +94,7 @@ class Rollout:
             clamped_targets=self._clamped,
         )
 
-    def _loop(
-        self, on_tick: Callable[[Tick], None] | None
-    ) -> Literal["succeeded", "completed", "task_not_achieved", "fault"]:
+    def _loop(self, on_tick: Callable[[Tick], None] | None) -> Outcome:
         driver, schedule = self.driver, self._schedule
         while True:
             driver.tick()

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from franka_vla_client.conversation import Counterpart
+from franka_vla_client.no_log import NoLog
 from franka_vla_client.observing import NO_CONTRACT, agreed_contract
 from franka_vla_client.policy_call import SimulatedTime
 from franka_vla_client.rollout import Mode, Rollout, Schedule, Tick
@@ -32,7 +33,8 @@ _logger = logging.getLogger(__name__)
 @dataclass(frozen=True)
 class RunOptions:
     server: str
-    out: Path
+    out: Path | None
+    """None keeps no log and writes no report."""
     prompt: str | None = None
     steps: int | None = None
     mode: Mode = "continuous"
@@ -59,7 +61,8 @@ def run_policy(
     on_tick: Callable[[Tick], None] | None = None,
 ) -> RunSummary:
     """Run the server's policy. A fault is in the summary; what prevents the run is raised."""
-    require_unused_folder(options.out)
+    if options.out:
+        require_unused_folder(options.out)
     with RemotePolicy(options.server, options.api_key, stop=stop) as policy:
         return run_connected(robot, rig, options, policy, policy.announcement, stop, on_tick)
 
@@ -82,7 +85,7 @@ def run_connected(
         prompt=_prompt(options, announcement, simulation),
         robot="simulated" if simulation else "ros",
         mode=options.mode,
-        exec_horizon=options.exec_horizon,
+        exec_horizon=options.exec_horizon or announcement.exec_horizon,
         real_time_chunking=announcement.real_time_chunking and options.mode == "continuous",
         task=simulation.task if simulation else None,
         seed=simulation.seed if simulation else None,
@@ -93,15 +96,16 @@ def run_connected(
     )
     steps = options.steps or _default_steps(announcement, rig)
     succeeded = simulation.succeeded if simulation else None
-    schedule = Schedule(steps, options.mode, options.exec_horizon, succeeded)
+    schedule = Schedule(steps, options.mode, setup.exec_horizon, succeeded)
 
-    log = RunLog(options.out, rig, robot.epoch_ns, setup)
+    log = RunLog(options.out, rig, robot.epoch_ns, setup) if options.out else NoLog(rig, setup)
     try:
         if announcement.contract is None:
             _logger.warning(NO_CONTRACT)
             log.event(robot.now_s(), "note", message=NO_CONTRACT)
         rollout = Rollout(robot, rig, counterpart, schedule, log, stop)
-        result = rollout.run(_filming(robot, log, on_tick) if setup.task else on_tick)
+        is_filmed = setup.task and options.out
+        result = rollout.run(_filming(robot, log, on_tick) if is_filmed else on_tick)
     except Exception as error:
         fault = f"The client failed: {error!r}"
         counts = {"steps": 0, "chunks": 0, "clamped_targets": 0}

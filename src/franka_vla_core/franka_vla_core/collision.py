@@ -12,7 +12,7 @@ from franka_vla_core.subdivision import subdivided
 # Balls (x, y, z, radius in mm, in each link's frame) that enclose franka_description's collision
 # meshes. They stand out by up to 25 mm, and by 35 mm at the base.
 # fmt: off
-BALLS_MM = {
+BALLS_MM: dict[str, list[tuple[float, ...]]] = {
     "the base": [(-20, 52, 30, 61), (-14, -49, 35, 61), (25, 0, 42, 71), (-106, 22, 29, 64),
                  (-101, -33, 29, 63), (-12, -1, 70, 98)],
     "link 1": [(0, -39, -8, 76), (0, -27, -79, 77), (0, 0, -137, 79), (0, -72, -14, 71)],
@@ -38,7 +38,7 @@ _CAN_MEET = [
 ]
 
 # Fingers work right at the table, so there the corners of the open fingers stand in for the balls.
-_FINGER_CORNERS_MM = [
+_FINGER_CORNERS_MM: list[tuple[float, ...]] = [
     (x * 10.5, y * half_width, z, 0)
     for x, y in product((-1, 1), repeat=2)
     for half_width, z in ((55.2, 112.4), (66.4, 79.4))

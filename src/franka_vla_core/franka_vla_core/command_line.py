@@ -53,7 +53,7 @@ def without_ros_arguments(arguments: list[str]) -> list[str]:
 
 @contextmanager
 def progress(label: str, total: int) -> Iterator[Callable[[int], None]]:
-    """Yield a function that takes the count done: a bar on a terminal, now and then a line in a log."""
+    """Yield a function that takes the count done: a bar on a terminal, else a line now and then."""
     console = Console(stderr=True)
     if console.is_terminal:
         with Progress(

@@ -68,7 +68,10 @@ class Contract(Document):
             recorded, camera = self.cameras[name], rig.cameras[name]
             distance_m, angle_rad = pose_distance(recorded.pose.matrix, camera.pose.matrix)
             covered = recorded.pose_range
-            if max(distance_m - covered.translation_m, angle_rad - covered.rotation_rad) > _ROUNDING:
+            if (
+                max(distance_m - covered.translation_m, angle_rad - covered.rotation_rad)
+                > _ROUNDING
+            ):
                 found.append(
                     f"cameras.{name}.pose is {distance_m * 1e3:.1f} mm and "
                     f"{np.degrees(angle_rad):.2f}° from the trained pose, and the data covers "

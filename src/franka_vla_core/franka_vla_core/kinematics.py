@@ -52,7 +52,7 @@ def flange_pose(joints_rad: FloatArray) -> FloatArray:
 
 def tcp_pose(joints_rad: FloatArray) -> FloatArray:
     """Return base_T_tcp: (..., 7) to (..., 4, 4)."""
-    return flange_pose(joints_rad) @ FLANGE_T_TCP
+    return np.asarray(flange_pose(joints_rad) @ FLANGE_T_TCP)
 
 
 def tcp_pose_and_jacobian(joints_rad: FloatArray) -> tuple[FloatArray, FloatArray]:

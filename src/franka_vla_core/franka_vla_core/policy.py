@@ -38,6 +38,8 @@ class Announcement(Document):
     contract: Contract | None = None
     real_time_chunking: bool = False
     """Whether requests should carry the unplayed rest of the last chunk."""
+    exec_horizon: PositiveInt | None = None
+    """How many steps of each chunk to play, unless the user says otherwise."""
     replay: Replay | None = None
 
 

@@ -64,7 +64,7 @@ class TrajectoryController:
         last_tick = math.floor(time_s / TICK_S + _ROUNDING)
         if last_tick <= self._tick:
             return
-        ticks_s = np.arange(self._tick + 1, last_tick + 1) * TICK_S
+        ticks_s = np.arange(self._tick + 1, last_tick + 1, dtype=np.float64) * TICK_S
         commands_rad = np.vstack([self._recent_rad, self._running.sample(ticks_s)])
         self._tick = last_tick
         violation = self._violation(commands_rad)

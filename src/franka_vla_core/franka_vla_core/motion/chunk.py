@@ -95,8 +95,9 @@ def _overshoots(targets_rad: FloatArray, rig: Rig) -> int:
         step, joint = np.argwhere(beyond > rig.guards.max_overshoot_rad)[0]
         raise Fault(
             f"The policy's target for joint {joint + 1} at step {step} is "
-            f"{targets_rad[step, joint]:.4g} rad, outside the joint range {limits.lower_rad[joint]} "
-            f"to {limits.upper_rad[joint]}. Check that it was trained for this arm, in radians."
+            f"{targets_rad[step, joint]:.4g} rad, outside the joint range "
+            f"{limits.lower_rad[joint]} to {limits.upper_rad[joint]}. "
+            "Check that it was trained for this arm, in radians."
         )
     return int((beyond > 0).any(axis=1).sum())
 

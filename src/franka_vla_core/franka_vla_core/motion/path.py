@@ -45,7 +45,7 @@ class JointPath:
     def span_coefficients(self, spans: IntArray) -> FloatArray:
         """Return c of shape (spans, 4, 7), where q(span + u) = Σ c[k] · uᵏ."""
         rows = spans[:, None] - self.first_index + np.arange(-1, 3)
-        return _BASIS @ self.controls_rad[np.minimum(rows, len(self.steps) - 1)]
+        return np.asarray(_BASIS @ self.controls_rad[np.minimum(rows, len(self.steps) - 1)])
 
     def positions_rad(self, places: FloatArray) -> FloatArray:
         spans = np.floor(places).astype(np.int64)

@@ -122,7 +122,7 @@ class Plan:
         """Return what the controller commands at a recent or coming time."""
         knot, u = divmod(time_s / KNOT_S, 1)
         weights = [(1 - u) ** 3, 4 - 3 * u**2 * (2 - u), 1 + 3 * u * (1 + u - u**2), u**3]
-        return np.array(weights) @ self._controls(int(knot) - 1, int(knot) + 2) / 6
+        return np.asarray(np.array(weights) @ self._controls(int(knot) - 1, int(knot) + 2) / 6)
 
     def _controls(self, first: int, last: int) -> FloatArray:
         return self.controls_rad.take(np.arange(first, last + 1) - self.first_knot, 0, mode="clip")
@@ -139,7 +139,8 @@ class Plan:
         forget_before_s = handover.now_s - _HISTORY_S
         timing = self.timing.then(later, forget_before_s)
         first, kept = math.floor(forget_before_s / KNOT_S), handover.last_same_knot + 1
-        fresh_s = np.arange(kept + 1, math.ceil(later.end_s / KNOT_S) + 1) * KNOT_S
+        last = math.ceil(later.end_s / KNOT_S)
+        fresh_s = np.arange(kept + 1, last + 1, dtype=np.float64) * KNOT_S
         controls = np.vstack(
             [self._controls(first, kept), path.positions_rad(timing.places_at(fresh_s))]
         )

@@ -22,7 +22,7 @@ class Arm(Document):
         for number, (angle, lower, upper) in enumerate(ranges, start=1):
             if not lower < angle < upper:
                 raise ValueError(
-                    f"home_rad puts joint {number} at {angle}; it must lie in {lower} to {upper} rad"
+                    f"home_rad puts joint {number} at {angle}, outside {lower} to {upper} rad"
                 )
         return self
 
