@@ -57,7 +57,7 @@ class Stage:
     """Figures to keep with the episode, such as a clearance."""
 
     def choose[T](self, options: Sequence[T]) -> T:
-        return options[self.random.integers(len(options))]
+        return options[int(self.random.integers(len(options)))]
 
     def draw(self, kinds: Mapping[Split, Sequence[Kind]] | None = None) -> Item:
         """Return an item of this scene's split: by default, one that fits the gripper."""

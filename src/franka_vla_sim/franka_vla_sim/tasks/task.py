@@ -3,9 +3,13 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from franka_vla_sim.tasks.stage import Stage
-from franka_vla_sim.tasks.steps import Step
+from franka_vla_sim.tasks.steps import Reach, Step
 from franka_vla_sim.tasks.success import Success
+
+MIN_SPEED_M_S = 0.005
 
 
 @dataclass(frozen=True)
@@ -24,12 +28,22 @@ class Task:
             return "steps must be one flat list of steps. Unpack a skill, as in *pick(cube)"
         if not callable(self.success):
             return "success must be a function of the world's state, such as rests_on(cube, plate)"
-        for step in self.steps:
-            named = [getattr(step, key) for key in ("anchor", "part") if hasattr(step, key)]
-            for name in (*named, *getattr(step, "touching", ())):
-                if name not in part_names:
-                    return f"a step names '{name}'. Use one of {', '.join(sorted(part_names))}"
-        return None
+        return next(filter(None, (_step_problem(step, part_names) for step in self.steps)), None)
+
+
+def _step_problem(step: Step, part_names: set[str]) -> str | None:
+    kind, values = type(step).__name__, vars(step)
+    named = [values[key] for key in ("anchor", "part") if key in values]
+    if isinstance(values.get("touching"), str):
+        return f'{kind} needs a tuple for touching, as in ("{values["touching"]}",)'
+    for name in (*named, *values.get("touching", ())):
+        if name not in part_names:
+            return f"{kind} names '{name}'. Use one of {', '.join(sorted(part_names))}"
+    if not values.get("speed_m_s", 1) >= MIN_SPEED_M_S:
+        return f"{kind} needs a speed of at least {MIN_SPEED_M_S} m/s"
+    if isinstance(step, Reach) and {np.shape(pose) for pose in step.poses} != {(4, 4)}:
+        return "Reach needs a tuple of 4×4 poses, as in (from_above(z=0.02),)"
+    return None
 
 
 type Declaration = Callable[[Stage], Task]

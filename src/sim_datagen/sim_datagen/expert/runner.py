@@ -147,7 +147,8 @@ class _Expert:
     def _surroundings(self) -> Surroundings:
         state = self._arm.state
         table_z_m = self._rig.workspace.table_z_m - _TABLE.size_m[2] / 2
-        obstacles, held = [Obstacle("table", _TABLE, at(z=table_z_m))], []
+        obstacles = [Obstacle("table", _TABLE, at(z=table_z_m))]
+        held: list[Obstacle] = []
         for name, pieces in self._pieces.items():
             pose = state.part_poses[name]
             if name == self._held:

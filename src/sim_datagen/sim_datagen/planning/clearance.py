@@ -7,6 +7,7 @@ from franka_vla_core.collision import BALLS_MM, CollisionModel
 from franka_vla_core.kinematics import FLANGE, FLANGE_T_TCP, link_poses
 from franka_vla_core.rig import Rig
 from sim_datagen.failure import AttemptFailed
+from sim_datagen.planning.distances import distances_m
 from sim_datagen.planning.planner import NO_FREE_PATH, Obstacle, Surroundings
 
 GUARD_MARGIN_M = 0.006
@@ -44,7 +45,7 @@ class Clearance:
             return None
         centres, radii = self._balls(joints_rad, surroundings)
         for obstacle in surroundings.obstacles:
-            if (_distances_m(centres, obstacle) < radii + margin_m).any():
+            if (distances_m(centres, obstacle) < radii + margin_m).any():
                 return obstacle.name
         return None
 
@@ -88,17 +89,3 @@ def covering_balls(piece: Obstacle, cell_m: float = _HELD_CELL_M) -> FloatArray:
     centres = (np.indices(counts).reshape(3, -1).T + 0.5) * edges_m - size_m / 2
     centres = centres @ piece.pose[:3, :3].T + piece.pose[:3, 3]
     return np.column_stack([centres, np.full(len(centres), np.linalg.norm(edges_m) / 2)])
-
-
-def _distances_m(points_m: FloatArray, obstacle: Obstacle) -> FloatArray:
-    """Return how far points (..., 3) lie outside an obstacle. A mesh counts as its box."""
-    local = np.abs((points_m - obstacle.pose[:3, 3]) @ obstacle.pose[:3, :3])
-    x, y, z = local[..., 0], local[..., 1], local[..., 2]
-    half_x, half_y, half_z = np.array(obstacle.shape.size_m) / 2
-    if obstacle.shape.kind == "sphere":
-        return np.asarray(np.sqrt(x * x + y * y + z * z) - max(half_x, half_y, half_z))
-    if obstacle.shape.kind in ("cylinder", "capsule"):
-        across_squared = np.maximum(np.sqrt(x * x + y * y) - half_x, 0) ** 2
-    else:
-        across_squared = np.maximum(x - half_x, 0) ** 2 + np.maximum(y - half_y, 0) ** 2
-    return np.asarray(np.sqrt(across_squared + np.maximum(z - half_z, 0) ** 2))

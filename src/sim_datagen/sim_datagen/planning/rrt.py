@@ -10,8 +10,8 @@ from franka_vla_core.arrays import FloatArray
 type IsFree = Callable[[FloatArray], bool]
 """Whether straight lines through these waypoints are free."""
 
-_STEP_RAD = 0.3
-_MAX_SAMPLES = 600
+_STEP_RAD = 0.6
+_MAX_SAMPLES = 1000
 
 
 class _Tree:

@@ -23,7 +23,7 @@ HOVER_M = 0.005
 def declare(stage: Stage) -> Task:
     tool = stage.place("tool", stage.draw(HOOKS), x=(0.34, 0.4), y=(0.12, 0.17), yaw=(-0.2, 0.1))
     item = stage.draw_where(lambda item: not item.rolls) or stage.draw()
-    thing = stage.place("object", item, x=(0.82, 0.85), y=(-0.12, -0.03))
+    thing = stage.place("object", item, x=(0.82, 0.84), y=(-0.08, 0.0))
     mark = stage.place_near("target", stage.draw(MARKS), thing, (0.18, 0.23), bearing=(3.0, 3.3))
     # The tool points from the mark to the object, with the object just short of its head.
     x, y, _ = mark.direction_to(thing)

@@ -1,0 +1,1 @@
+"""The `Planner` of cuRobo. Only `solver` calls cuRobo; what it is given is plain data."""
