@@ -95,7 +95,9 @@ class _Expert:
         home = tcp_pose(np.array(self._rig.arm.home_rad))
         goals = aiming.goals(step, self._arm.state, self._held, home)
         near_m = _NEAR_SHARE * step.clearance_m
-        trip = Trip(self._surroundings(), self._touching, step.touching, near_m)
+        supports = touched_by(self._arm.state, self._held) if self._held else set()
+        leaving = (*self._touching, *sorted(supports & self._parts.keys()))
+        trip = Trip(self._surroundings(), leaving, step.touching, near_m)
         path = self._router.reach(self._arm.reference_rad, goals, step.clearance_m, trip)
         self._play(path, self._as_played(path, trip), trip, TRAVEL_SPEED_M_S)
 
