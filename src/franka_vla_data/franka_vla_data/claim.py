@@ -3,7 +3,7 @@
 import fcntl
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -23,7 +23,10 @@ def claimed(root: Path, description: Description) -> Iterator[None]:
     root.mkdir(parents=True, exist_ok=True)
     with locked(root):
         _require_equal_or_start(root, description)
-        yield
+        try:
+            yield
+        finally:
+            _release_if_empty(root)
 
 
 @contextmanager
@@ -57,6 +60,15 @@ def _require_equal_or_start(root: Path, description: Description) -> None:
             f"{'; '.join(islice(found, MAX_DIFFERENCES_SHOWN))}. "
             "Use its settings to extend it, or give --out another folder."
         )
+
+
+def _release_if_empty(root: Path) -> None:
+    """Settings that gave no episode must not keep corrected ones out."""
+    stored = root / DESCRIPTION_FILE
+    if all(path in (stored, stored.parent) for path in root.rglob("*")):
+        stored.unlink(missing_ok=True)
+        with suppress(OSError):
+            stored.parent.rmdir()
 
 
 def _holds_only_an_interrupted_start(root: Path) -> bool:

@@ -4,6 +4,7 @@ import re
 import signal
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -85,13 +86,15 @@ def generate(
         labels=labels,
         perturb=perturb,
     )
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     start_s = time.monotonic()
     try:
         report = generate_dataset(load_rig(rig), settings, episodes, out, workers, ray)
     except KeyboardInterrupt:
         print("Stopped. No finished episode is lost: the same command continues.", file=sys.stderr)
         raise typer.Exit(INTERRUPTED_STATUS) from None
+    finally:
+        signal.signal(signal.SIGTERM, usual)
     print(f"{out}: {report} Took {time.monotonic() - start_s:.0f} s.")
 
 
@@ -142,9 +145,16 @@ def _size(text: str) -> tuple[int, int]:
 
 
 def main() -> None:
-    app = new_app("Demonstrations from simulation.")
-    app.command()(generate)
-    app.command()(preview)
+    _run_alone(generate)
+
+
+def preview_main() -> None:
+    _run_alone(preview)
+
+
+def _run_alone(command: Callable[..., None]) -> None:
+    app = new_app()
+    app.command()(command)
     run_app(app)
 
 

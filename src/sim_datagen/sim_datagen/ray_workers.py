@@ -2,6 +2,7 @@
 
 import ipaddress
 import os
+import socket
 import tempfile
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -21,6 +22,8 @@ from sim_datagen.production import produce_episode
 from sim_datagen.recipe import Recipe
 from sim_datagen.user_files import packed_files, unpack_files
 
+_CONNECT_TIMEOUT_S = 10
+_START = "Start a cluster with `ray start`, and run this command on one of its nodes."
 _CONTINUE = "No finished episode is lost: the same command continues."
 
 
@@ -29,8 +32,8 @@ def ray_cluster(address: str) -> Iterator[Any]:
     """Yield the `ray` module, connected to a running cluster."""
     # Ray reads these when it is imported.
     os.environ["RAY_USAGE_STATS_ENABLED"] = "0"
-    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")  # or a wrong address takes minutes
-    if _is_loopback(address):
+    os.environ.setdefault("RAY_NUM_REDIS_GET_RETRIES", "2")
+    if address != "auto" and _answers_on_loopback(address):
         # Otherwise Ray routes a socket to a public address, to learn this machine's own.
         os.environ.setdefault("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
     try:
@@ -41,10 +44,7 @@ def ray_cluster(address: str) -> Iterator[Any]:
         ray.init(address, logging_level="ERROR", runtime_env={"env_vars": thread_limits(1)})
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         cause = str(error).strip().partition("\n")[0]
-        raise InputError(
-            f"Cannot use a Ray cluster at {address} ({cause}). Start one with `ray start`, and "
-            "run this command on one of its nodes."
-        ) from error
+        raise InputError(f"Cannot use a Ray cluster at {address} ({cause}). {_START}") from error
     try:
         yield ray
     finally:
@@ -80,20 +80,21 @@ def produce_on_ray(
         ) from error
 
 
-def _is_loopback(address: str) -> bool:
+def _answers_on_loopback(address: str) -> bool:
+    """Refuse an address where nothing listens, which Ray would go on trying for many minutes."""
     try:
         parts = urlsplit(address if "://" in address else f"//{address}")
-        if address != "auto" and not (parts.hostname and parts.port):
+        if not (parts.hostname and parts.port):
             raise ValueError("no port")
+        with socket.create_connection((parts.hostname, parts.port), _CONNECT_TIMEOUT_S) as link:
+            return ipaddress.ip_address(link.getpeername()[0]).is_loopback
     except ValueError:
         raise InputError(
             f"'{address}' is not a Ray address. Give HOST:PORT, ray://HOST:PORT or auto; "
             "for workers on this machine, leave --ray out."
         ) from None
-    try:
-        return ipaddress.ip_address(parts.hostname or "").is_loopback
-    except ValueError:
-        return parts.hostname == "localhost"
+    except OSError as error:
+        raise InputError(f"Nothing answers at {address} ({error}). {_START}") from error
 
 
 def _stage(episode: Mapping[str, bytes], folder: Path) -> None:

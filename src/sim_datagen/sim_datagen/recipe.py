@@ -31,9 +31,11 @@ class Recipe(Document):
         if settings.randomization.texture_folder and not settings.randomization.textures:
             raise InputError("A texture folder has no effect with --no-textures. Give only one.")
         ranges = camera_ranges(rig, settings.randomization)
+        contract = Contract.of_rig(rig, settings.image_size, ranges)
+        seen = {name: contract.cameras[name] for name in rig.policy.cameras}
         description = Description(
             format=settings.format,
-            contract=Contract.of_rig(rig, settings.image_size, ranges),
+            contract=contract.model_copy(update={"cameras": seen}),
             extras=extra_columns(len(scene.layout.parts)),
             labels=settings.labels,
             source=_source(rig, settings),

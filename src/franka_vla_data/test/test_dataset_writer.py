@@ -1,0 +1,189 @@
+import errno
+import itertools
+import json
+import shutil
+
+import numpy as np
+import pytest
+from interruptions import LENGTHS, before_each_step, killed_commits
+from synthetic_dataset import (
+    FORMATS,
+    PROMPTS,
+    contents,
+    describe,
+    numbers,
+    picture,
+    psnr_db,
+    stage,
+    write,
+)
+
+from franka_vla_core.errors import InputError
+from franka_vla_data.check import findings
+from franka_vla_data.labels import FrameLabels
+from franka_vla_data.reader import Dataset
+from franka_vla_data.recorder import EpisodeRecorder
+from franka_vla_data.writer import DatasetWriter
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_reader_returns_what_was_recorded(format, tmp_path):
+    description = describe(format)
+    dataset = Dataset(write(tmp_path, description, LENGTHS))
+    assert (dataset.episode_count, dataset.contract) == (3, description.contract)
+    episode = dataset.episode(1)
+    states, actions, _ = numbers(1, 5)
+    np.testing.assert_array_equal(episode.states, states)
+    np.testing.assert_array_equal(episode.actions, actions)
+    assert (episode.prompt, episode.scene) == (PROMPTS[1], {"seed": 1})
+    images = list(dataset.images(1, "observation.images.front_2"))
+    assert [psnr_db(each, picture(1, i, "front_2")) > 35 for i, each in enumerate(images)] == [
+        1
+    ] * 5
+    assert list(findings(dataset)) == []
+    with pytest.raises(InputError, match=r"no episode 3\. Choose from 0 to 2"):
+        dataset.episode(3)
+
+
+@pytest.mark.parametrize("size", [(16, 16), (75, 33), (128, 96)])
+def test_even_noise_keeps_35_db_and_labels_every_bit(size, tmp_path):
+    description = describe(cameras=["wrist"], size=size, labels=True)
+    random, shape = np.random.default_rng(0), size[::-1]
+    images = [random.normal(128, sigma, (*shape, 3)) for sigma in (2, 4, 7, 12, 60, 1000)]
+    images = [image.clip(0, 255).astype(np.uint8) for image in images]
+    labels = [
+        FrameLabels(random.random(shape, np.float32), random.integers(256, size=shape, dtype="u1"))
+        for _ in images
+    ]
+    states, actions, forces = numbers(0, len(images))
+    with DatasetWriter(tmp_path, description) as writer:
+        with EpisodeRecorder(writer.staging_folder(0), description) as recorder:
+            for image, label in zip(images, labels, strict=True):
+                recorder.add_frame({"wrist": image}, {"wrist": label})
+            recorder.finish(states, actions, "look", extras={"force": forces})
+        writer.commit_next()
+    dataset = Dataset(tmp_path)
+    decoded = dataset.images(0, "observation.images.wrist")
+    assert min(psnr_db(*pair) for pair in zip(decoded, images, strict=True)) >= 35
+    np.testing.assert_equal(list(dataset.labels(0, "wrist")), labels)
+    assert dataset.info.video_keys == ["observation.images.wrist"]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_a_commit_killed_at_any_step_resumes_to_the_same_bytes(format, tmp_path):
+    description = describe(format)
+    killed = killed_commits(tmp_path, description)
+    assert len(killed) >= 8
+    for root in killed:
+        with DatasetWriter(root, description) as writer:
+            writer.commit_next()
+        assert contents(root) == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("format", FORMATS)
+@pytest.mark.parametrize("lasting", [True, False], ids=["full disk", "Ctrl+C"])
+def test_a_commit_that_fails_at_any_step_loses_nothing(format, lasting, tmp_path):
+    description = describe(format, ["wrist"])
+    whole = contents(write(tmp_path / "whole", description, LENGTHS))
+    start = write(tmp_path / "start", description, LENGTHS[:2])
+    with DatasetWriter(start, description) as writer:
+        stage(writer, description, 2, LENGTHS[2])
+    for failing_step in itertools.count():
+        root, steps = shutil.copytree(start, tmp_path / str(failing_step)), itertools.count()
+
+        def fail(steps=steps, failing_step=failing_step):
+            step = next(steps)
+            if lasting and step >= failing_step:
+                raise OSError(errno.ENOSPC, "No space left on device")
+            if step == failing_step:
+                raise KeyboardInterrupt
+
+        try:
+            with before_each_step(fail):
+                write(root, description, LENGTHS)
+        except (OSError, KeyboardInterrupt):
+            assert not any(finding.is_error for finding in findings(Dataset(root)))
+            with DatasetWriter(root, description) as writer:
+                writer.commit_next()
+            assert contents(root) == whole
+        else:
+            break
+    assert failing_step > 10
+
+
+def test_episodes_staged_out_of_order_wait_and_survive_a_restart(tmp_path):
+    description = describe()
+    with DatasetWriter(tmp_path, description) as writer:
+        stage(writer, description, 1)
+        assert not writer.commit_next()
+    with DatasetWriter(tmp_path, description) as writer:
+        stage(writer, description, 0)
+        assert [writer.commit_next() for _ in range(3)] == [True, True, False]
+    np.testing.assert_array_equal(Dataset(tmp_path).episode(1).states, numbers(1, 6)[0])
+
+
+def test_an_unfinished_or_wrong_episode_leaves_nothing(tmp_path):
+    description = describe()
+    with DatasetWriter(tmp_path, description) as writer:
+        with EpisodeRecorder(writer.staging_folder(0), description) as recorder:
+            with pytest.raises(ValueError, match=r"front_1 must be uint8 of shape \(16, 32, 3\)"):
+                recorder.add_frame({"front_1": np.zeros((3, 16, 32), np.uint8)})
+            with pytest.raises(ValueError, match="needs frames"):
+                recorder.finish(*numbers(0, 2)[:2], "two rows and no picture")
+        with pytest.raises(ValueError, match="NaN"):
+            stage(writer, description, 0, edit=lambda states, _: states.fill(np.nan))
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("other", "message"),
+    [
+        ({"format": "v2.1", "source": {"seed": 1}}, "format is v3.0 there and v2.1 here"),
+        ({"source": {"seed": 2}}, "seed is 1 there and 2 here"),
+        ({"size": (64, 48), "source": {"seed": 1}}, "width is 32 there and 64 here"),
+    ],
+)
+def test_other_settings_are_refused(other, message, tmp_path):
+    before = contents(write(tmp_path, describe(source={"seed": 1}), [3]))
+    with pytest.raises(InputError, match=message):
+        write(tmp_path, describe(**other), [3, 3])
+    assert contents(tmp_path) == before
+
+
+@pytest.mark.parametrize("name", ["notes.txt", ".hidden", "meta/info.json"])
+def test_somebody_elses_folder_is_refused(name, tmp_path):
+    (tmp_path / name).parent.mkdir(exist_ok=True)
+    (tmp_path / name).write_text("mine")
+    for root in (tmp_path, tmp_path / name):
+        with pytest.raises(InputError, match="already in use"):
+            write(root, describe(), [3])
+    assert contents(tmp_path) == {name: b"mine"}
+
+
+@pytest.mark.parametrize("name", ["meta/info.json", "details/chunk-000/episode_000001.json"])
+def test_a_damaged_dataset_is_not_written_over(name, tmp_path):
+    (write(tmp_path, describe("v2.1"), LENGTHS) / name).unlink()
+    before = contents(tmp_path)
+    with pytest.raises(InputError, match=name):
+        write(tmp_path, describe("v2.1"), [3] * 4)
+    assert contents(tmp_path) == before
+
+
+def test_a_second_writer_is_refused(tmp_path):
+    description = describe()
+    with DatasetWriter(tmp_path, description) as writer:
+        stage(writer, description, 0)
+        with pytest.raises(InputError, match="Another process"):
+            write(tmp_path, description, [3])
+        assert writer.commit_next()
+
+
+def test_the_card_follows_the_dataset_until_it_is_edited(tmp_path):
+    description, card = describe(source={"task": "```\n# not a heading"}), tmp_path / "README.md"
+    write(tmp_path, description, [3])
+    write(tmp_path, description, [3, 4])
+    assert "| 2 | 7 | 30 |" in card.read_text()
+    assert json.loads(card.read_text().split("\n```")[1].removeprefix("json")) == description.source
+    card.write_text(edited := card.read_text() + "Ours, by the lab.\n")
+    write(tmp_path, description, [3, 4, 5])
+    assert card.read_text() == edited

@@ -1,0 +1,181 @@
+"""One real episode, against the simulator that it came from; and what is refused beforehand."""
+
+import socket
+from contextlib import closing
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import typer
+from PIL import Image
+from scipy.spatial.transform import Rotation
+
+from franka_vla_core.camera import CAMERA_NAMES
+from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.kinematics import tcp_pose
+from franka_vla_core.rig import load_rig
+from franka_vla_data.reader import Dataset
+from franka_vla_data.writer import DatasetWriter
+from franka_vla_sim.looks import Looks
+from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.worlds import open_world
+from sim_datagen import cli, production
+from sim_datagen.expert import AttemptFailed, demonstrate
+from sim_datagen.extras import extra_columns, extra_values
+from sim_datagen.job import GenerationSettings, generate_dataset
+from sim_datagen.recipe import Recipe
+
+SIZE = (64, 48)
+
+
+def run(command, *options):
+    app = typer.Typer()
+    app.command()(command)
+    app([str(option) for option in options], standalone_mode=False)
+
+
+def test_an_episode_holds_what_its_stored_scene_gives_again(tmp_path):
+    rig = load_rig(overrides={"policy": {"step_rate_hz": 10}})
+    settings = GenerationSettings(task="pick_place", image_size=SIZE, labels=True, perturb=True)
+    recipe = Recipe.checked(rig, settings)
+    with closing(open_world(rig, SIZE)) as world:
+        with DatasetWriter(tmp_path, recipe.description) as writer:
+            production.produce_episode(recipe, world, 0, writer.staging_folder(0))
+            writer.commit_next()
+        dataset = Dataset(tmp_path)
+        episode = dataset.episode(0)
+        scene = build_scene(SceneSpec.model_validate(episode.scene), rig)
+        shown = demonstrate(scene, world, rig, perturb=True)
+        assert_pictures(dataset, world, shown.states)
+
+    states = [[*state.joints_rad, *state.fingers_m] for state in shown.states]
+    np.testing.assert_array_equal(episode.states, np.float32(states))
+    np.testing.assert_array_equal(episode.actions[:, :7], np.float32(shown.targets_rad))
+    assert set(episode.actions[:, 7]) == {0, np.float32(0.04)}
+    assert (episode.prompt, dataset.info.fps) == (scene.prompt, 10)
+    assert Looks.model_validate(episode.details.notes["looks"]) == scene.looks
+    assert episode.details.notes["physics"] == scene.physics
+    assert (
+        dataset.contract.interface_mismatches(rig) + dataset.contract.camera_mismatches(rig) == []
+    )
+    assert dataset.contract.cameras["front_1"].pose_range.translation_m > 0
+    assert_extras(episode, shown.states)
+
+
+def assert_pictures(dataset, world, states):
+    names = dataset.episode(0).details.notes["segments"]
+    for camera in CAMERA_NAMES:
+        images = dataset.images(0, f"observation.images.{camera}")
+        stored = list(zip(states, images, dataset.labels(0, camera), strict=True))
+        for state, image, labels in stored[::7]:
+            assert cv2.PSNR(image, world.render(state, [camera])[camera].rgb) >= 35
+            true = world.render_labels(state, [camera])[camera]
+            np.testing.assert_equal(tuple(labels), (true.depth_m, true.segments))
+            assert names == {str(number): name for number, name in true.names.items()}
+
+
+def assert_extras(episode, states):
+    def matrices(rows):
+        return np.concatenate([Rotation.from_quat(rows[:, 3:]).as_matrix(), rows[:, :3, None]], 2)
+
+    extra = {key.removeprefix("extra."): values for key, values in episode.columns.items()}
+    hand = tcp_pose(episode.states[:, :7].astype(float))
+    np.testing.assert_allclose(matrices(extra["tcp_pose"]), hand[:, :3], atol=1e-5)
+    assert np.abs(np.diff(extra["tcp_pose"][:, 3:], axis=0)).max() < 0.5
+    slots = extra["object_poses"].reshape(len(states), -1, 7)
+    for slot, name in enumerate(names := episode.details.notes["objects"]):
+        true = np.array([state.part_poses[name][:3] for state in states])
+        np.testing.assert_allclose(matrices(slots[:, slot]), true, atol=1e-5)
+    assert not slots[:, len(names) :].any()
+    for key, field in (
+        ("joint_velocities_rad_s", "velocities_rad_s"),
+        ("contact_force_n", "external_force_n"),
+    ):
+        np.testing.assert_array_equal(extra[key], np.float32([getattr(s, field) for s in states]))
+    carried = slots[:, 0, 2].argmax()
+    assert extra["finger_forces_n"][0].max() == 0
+    assert extra["finger_forces_n"][carried].min() > 5
+
+
+def test_only_the_cameras_that_the_policy_sees_are_recorded():
+    rig = load_rig(overrides={"policy": {"camera_keys": {"front_1": None, "front_2": None}}})
+    description = Recipe.checked(rig, GenerationSettings(task="pick_place")).description
+    assert [key for key in description.features if "image" in key] == ["observation.images.wrist"]
+
+
+def test_more_parts_than_slots_are_refused():
+    rig, parts = load_rig(), [f"part {number}" for number in range(9)]
+    state = replace(open_world(rig).state(), part_poses=dict.fromkeys(parts, np.eye(4)))
+    assert extra_values([state], parts, rig, extra_columns(9))["object_poses"].shape == (1, 63)
+    with pytest.raises(InputError, match="9 parts, and the dataset has room for 8"):
+        extra_values([state], parts, rig, extra_columns(2))
+
+
+def test_a_hopeless_task_ends_with_its_reasons_and_renders_nothing(monkeypatch, tmp_path):
+    def fail(*_):
+        raise AttemptFailed("collision", "hand touched table")
+
+    monkeypatch.setattr(production, "demonstrate", fail)
+    monkeypatch.setattr(production, "MAX_ATTEMPTS", 3)
+    recipe = Recipe.checked(load_rig(), GenerationSettings(task="pick_place"))
+    with pytest.raises(FrankaVlaError, match=r"3 × collision.*hand touched table"):
+        production.produce_episode(recipe, None, 0, tmp_path / "episode")
+
+
+def test_no_two_attempts_share_a_scene():
+    runs = [GenerationSettings(task="pick_place", seed=seed) for seed in range(10)]
+    seeds = {run.scene_spec(i, j).seed for run in runs for i in range(10) for j in range(10)}
+    assert len(seeds) == 1000
+
+
+def test_a_workers_refusal_arrives_and_leaves_the_folder_free(tmp_path):
+    rig = load_rig(overrides={"policy": {"step_rate_hz": 7}})
+    with pytest.raises(FrankaVlaError, match="step_rate_hz"):
+        generate_dataset(rig, GenerationSettings(task="pick_place"), 1, tmp_path)
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        (["--task", "pick_plaice"], "no task 'pick_plaice'"),
+        (["--task", "missing.py"], "missing.py"),
+        (["--episodes", "0"], "--episodes must be"),
+        (["--workers", "0"], "--workers must be"),
+        (["--seed", "-1"], "seed"),
+        (["--format", "v2.0"], r"'v3\.0' or 'v2\.1'"),
+        (["--image-size", "640"], "a width and a height"),
+        (["--image-size", "8x8"], "image_size"),
+        (["--objects", "new"], "'seen' or 'unseen'"),
+        (["--user-objects", "missing.yaml"], "Cannot read"),
+        (["--texture-folder", "missing"], "no picture"),
+        (["--texture-folder", "missing", "--no-textures"], "Give only one"),
+        (["--ray", "local"], "not a Ray address"),
+    ],
+)
+def test_a_bad_option_gets_one_message_and_makes_no_folder(options, message, tmp_path):
+    with pytest.raises(InputError, match=message):
+        run(cli.generate, "--episodes", 1, "--out", tmp_path / "out", *options)
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_a_ray_address_where_nothing_listens_is_refused_at_once(tmp_path):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{unused.getsockname()[1]}"
+        with pytest.raises(InputError, match="Nothing answers"):
+            run(cli.generate, "--episodes", 1, "--out", tmp_path, "--ray", address)
+
+
+@pytest.mark.parametrize("axis", ["lights", "cameras", "textures", "noise", "physics"])
+def test_each_flag_switches_off_its_own_axis(axis, monkeypatch, tmp_path):
+    calls = []
+    monkeypatch.setattr("sim_datagen.job.generate_dataset", lambda *call: calls.append(call))
+    run(cli.generate, "--episodes", 1, "--out", tmp_path, f"--no-{axis}")
+    assert calls[0][1].randomization.model_dump(exclude_defaults=True) == {axis: False}
+
+
+def test_preview_draws_a_sheet(tmp_path):
+    run(cli.preview, "--episodes", 2, "--out", tmp_path / "sheet.png")
+    assert np.asarray(Image.open(tmp_path / "sheet.png")).std() > 10
