@@ -15,6 +15,8 @@ type Colour = tuple[Share, Share, Share]
 """sRGB."""
 
 Pattern = Literal["plain", "wood", "marble", "speckle", "weave", "stripes", "checker", "tiles"]
+HeldOutPattern = Literal["breadboard", "terrazzo", "ruled", "creased"]
+"""Only the shifted world has these. No demonstration may show one."""
 
 
 class Light(Document):
@@ -36,7 +38,7 @@ class Lighting(Document):
 class Texture(Document):
     """A procedural pattern, or a picture file."""
 
-    source: Pattern | Path = Field(default="plain", union_mode="left_to_right")
+    source: Pattern | HeldOutPattern | Path = Field(default="plain", union_mode="left_to_right")
     seed: NonNegativeInt = 0
     contrast: Share = 0.3
     """How much darker than the colour beneath it the pattern gets."""

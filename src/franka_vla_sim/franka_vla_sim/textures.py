@@ -6,11 +6,12 @@ from pathlib import Path
 import numpy as np
 from numpy.random import Generator
 from PIL import Image, ImageOps
+from scipy.spatial import KDTree
 
 from franka_vla_core.arrays import FloatArray, RgbImage
 from franka_vla_core.errors import InputError
 from franka_vla_sim.layout import Rgb
-from franka_vla_sim.looks import Pattern, Surface, Texture
+from franka_vla_sim.looks import HeldOutPattern, Pattern, Surface, Texture
 
 
 def tinted_image(colour: Rgb, texture: Texture, pixels: int) -> RgbImage:
@@ -98,7 +99,33 @@ def _tiles(random: Generator, pixels: int) -> FloatArray:
     return np.asarray((inside & inside[:, None]) * (0.7 + 0.3 * _clouds(random, pixels, 1.2)))
 
 
-_PATTERNS: dict[Pattern, Callable[[Generator, int], FloatArray]] = {
+def _breadboard(random: Generator, pixels: int) -> FloatArray:
+    offset = _cells(random, pixels, 16, 20) % 1 - 0.5
+    metal = np.hypot(offset, offset[:, None]) > 0.14
+    return np.asarray(metal * (0.85 + 0.15 * _clouds(random, pixels, 0.6, stretch=30)))
+
+
+def _terrazzo(random: Generator, pixels: int) -> FloatArray:
+    chips = KDTree(random.uniform(0, pixels, (600, 2)), boxsize=pixels)
+    nearest = chips.query(np.indices((pixels, pixels)).transpose(1, 2, 0))[1]
+    return np.asarray(np.minimum(3 * random.uniform(size=chips.n), 1)[nearest])
+
+
+def _ruled(random: Generator, pixels: int) -> FloatArray:
+    """Light lines, as on a cutting mat, with a heavier one at every fifth."""
+    cells = _cells(random, pixels, 8, 10) + 0.5
+    lines = np.maximum(cells % 1 < 0.05, 0.5 * (5 * cells % 1 < 0.12))
+    return np.asarray(np.maximum(lines, lines[:, None]))
+
+
+def _creased(random: Generator, pixels: int) -> FloatArray:
+    """Cloth or paper: the slope of a surface with sharp folds."""
+    height = np.abs(_clouds(random, pixels, 2.4) * 6 % 2 - 1)
+    slope = np.roll(height, 1, axis=0) - np.roll(height, -1, axis=1)
+    return _spread(np.tanh(slope / slope.std()))
+
+
+_PATTERNS: dict[Pattern | HeldOutPattern, Callable[[Generator, int], FloatArray]] = {
     "plain": _plain,
     "wood": _wood,
     "marble": _marble,
@@ -107,4 +134,8 @@ _PATTERNS: dict[Pattern, Callable[[Generator, int], FloatArray]] = {
     "stripes": _stripes,
     "checker": _checker,
     "tiles": _tiles,
+    "breadboard": _breadboard,
+    "terrazzo": _terrazzo,
+    "ruled": _ruled,
+    "creased": _creased,
 }
