@@ -1,0 +1,130 @@
+"""`franka-vla eval`."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+import typer
+
+from franka_vla_bringup.commands.options import ApiKeyOption
+from franka_vla_core.command_line import RigOption
+from franka_vla_core.errors import InputError
+from franka_vla_sim.worlds import WorldName
+
+INTERRUPTED_STATUS = 130
+MAX_TRIALS = 10_000
+_IN_SIMULATION = (
+    "task", "objects", "looks", "sweep", "blank_images", "seed", "latency", "user_objects", "world",
+    "workers", "keep_runs",
+)  # fmt: skip
+
+
+def _simulation(description: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=description, rich_help_panel="In simulation", **options)
+
+
+def evaluate(
+    context: typer.Context,
+    server: Annotated[
+        list[str],
+        typer.Option(metavar="[NAME=]ws://HOST:PORT", help="An openpi server. Repeat to compare."),
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one to continue.")],
+    trials: Annotated[
+        int, typer.Option(min=1, max=MAX_TRIALS, help="Scenes for each task and condition.")
+    ] = 20,
+    steps: Annotated[
+        int | None,
+        typer.Option(min=1, help="Policy steps a trial may take.", show_default="by the task"),
+    ] = None,
+    mode: Annotated[
+        Literal["continuous", "blocking"], typer.Option(help="As for run.")
+    ] = "continuous",
+    exec_horizon: Annotated[
+        int | None, typer.Option(min=1, metavar="K", help="As for run.")
+    ] = None,
+    limit_scale: Annotated[float | None, typer.Option(help="As for run.")] = None,
+    videos: Annotated[
+        int, typer.Option(min=0, help="Videos of each outcome, for each policy and condition.")
+    ] = 1,
+    task: Annotated[
+        list[str] | None,
+        _simulation("A name, a .py file, or all. May be repeated.", show_default="pick_place"),
+    ] = None,
+    objects: Annotated[
+        Literal["seen", "unseen", "both"], _simulation("Which objects to draw from.")
+    ] = "seen",
+    looks: Annotated[
+        list[str] | None,
+        _simulation("randomized, plain or shifted. May be repeated.", show_default="randomized"),
+    ] = None,
+    sweep: Annotated[
+        list[str] | None,
+        _simulation(
+            "camera-shift, camera-turn, wrist-shift, wrist-turn, brightness, light-colour, "
+            "light-height, or all. May be repeated.",
+            metavar="NAME[=LEVEL,...]",
+        ),
+    ] = None,
+    blank_images: Annotated[
+        bool, _simulation("Also try each policy with black images.", "--blank-images")
+    ] = False,
+    seed: Annotated[
+        int | None,
+        _simulation("The first scene's seed.", min=0, show_default="2^48, beyond generate's"),
+    ] = None,
+    latency: Annotated[float, _simulation("Seconds that a call to the policy costs.")] = 0.15,
+    user_objects: Annotated[
+        Path | None, _simulation("Objects from your meshes.", metavar="FILE")
+    ] = None,
+    world: Annotated[WorldName, _simulation("The simulator.")] = "mujoco",
+    workers: Annotated[
+        int | None, _simulation("Trials run at once.", min=1, max=64, show_default="one a core")
+    ] = None,
+    keep_runs: Annotated[
+        bool, _simulation("Keep each trial's log and report.", "--keep-runs")
+    ] = False,
+    real: Annotated[
+        bool, typer.Option("--real", help="Use the arm.", rich_help_panel="On the arm")
+    ] = False,
+    prompt: Annotated[
+        list[str] | None,
+        typer.Option(help="The instruction. May be repeated.", rich_help_panel="On the arm"),
+    ] = None,
+    api_key: ApiKeyOption = None,
+    rig_file: RigOption = None,
+) -> None:
+    """Score policies on the same scenes, in simulation or on the arm, and write a report.
+
+    The same command continues after an interruption. Further servers, tasks, conditions and
+    trials join those in the folder.
+    """
+    from franka_vla_bringup.evaluation.campaign import Campaign
+    from franka_vla_core.rig import load_rig
+
+    _refuse_misplaced_options(context, real)
+    scale = {} if limit_scale is None else {"motion": {"limit_scale": limit_scale}}
+    rig = load_rig(rig_file, scale)
+    campaign = Campaign(server, api_key, rig, out, trials, steps, mode, exec_horizon, videos)
+    try:
+        if real:
+            from franka_vla_bringup.evaluation.real import evaluate_on_the_arm
+
+            evaluate_on_the_arm(campaign, prompt or [], rig_file)
+        else:
+            from franka_vla_bringup.evaluation.scene_choice import SceneChoice
+            from franka_vla_bringup.evaluation.simulated import Simulator, evaluate_in_simulation
+
+            choice = SceneChoice(task or [], objects, looks or [], sweep or [], seed, user_objects)
+            simulator = Simulator(world, latency, workers, keep_runs)
+            evaluate_in_simulation(campaign, choice, simulator, blank_images)
+    except KeyboardInterrupt:
+        typer.echo("Stopped. No finished trial is lost: the same command continues.", err=True)
+        raise typer.Exit(INTERRUPTED_STATUS) from None
+
+
+def _refuse_misplaced_options(context: typer.Context, real: bool) -> None:
+    for name in _IN_SIMULATION if real else ["prompt"]:
+        source = context.get_parameter_source(name)
+        if source and source.name == "COMMANDLINE":
+            remedy = "a simulation. Leave it out" if real else "the arm. Add --real"
+            raise InputError(f"--{name.replace('_', '-')} is for {remedy}.")

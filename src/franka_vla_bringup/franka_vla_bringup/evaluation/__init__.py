@@ -1,0 +1,1 @@
+"""Scored trials of policy servers, in simulation or on the arm."""

@@ -1,0 +1,128 @@
+"""An evaluation's folder. Each attempt is saved whole as it ends, so any stop can be resumed."""
+
+import json
+import uuid
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+
+from franka_vla_bringup.evaluation.outcomes import Outcome
+from franka_vla_bringup.evaluation.records import Attempt, Player, Settings, Situation, Terms, Trial
+from franka_vla_core.documents import validated
+from franka_vla_core.errors import InputError
+from franka_vla_core.output import require_unused_folder, write_atomically
+from franka_vla_data.claim import locked
+
+TERMS_NAME = "terms.json"
+_MAY_CHANGE: dict[str, Any] = {
+    "extrinsics": True,
+    "ros": True,
+    "guards": {"reply_timeout_s", "first_reply_timeout_s"},
+}
+"""Of the rig. None of these decides a trial that is scored."""
+
+
+class Folder:
+    def __init__(self, root: Path, terms: Terms) -> None:
+        self.root, self.terms = root, terms
+        self.attempts: list[Attempt] = []
+        self.scored: dict[Trial, Attempt] = {}
+        self._videos: dict[tuple[Player, Situation], list[Outcome]] = defaultdict(list)
+        for path in sorted(root.glob("trials/[!.]*.json")):
+            self._count(_read(Attempt, path))
+
+    def save(self, attempt: Attempt) -> None:
+        write_atomically(self.root / f"trials/{attempt.id}.json", attempt.model_dump_json(indent=2))
+        self._count(attempt)
+
+    def save_video(self, attempt: Attempt, webm: bytes) -> None:
+        write_atomically(self.video_path(attempt.id), webm)
+        self._count_video(attempt)
+
+    def video_path(self, attempt_id: str) -> Path:
+        return self.root / f"videos/{attempt_id}.webm"
+
+    def run_path(self, attempt_id: str) -> Path:
+        return self.root / "runs" / attempt_id
+
+    def video_count(self, trial: Trial, outcome: Outcome) -> int:
+        """Return how many videos show this player ending so in this situation."""
+        return self._videos[trial.player, trial.situation].count(outcome)
+
+    def _count(self, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        if attempt.is_scored:
+            self.scored[attempt.trial] = attempt
+        if self.video_path(attempt.id).exists():
+            self._count_video(attempt)
+
+    def _count_video(self, attempt: Attempt) -> None:
+        self._videos[attempt.trial.player, attempt.trial.situation].append(attempt.outcome)
+
+
+def new_attempt_id() -> str:
+    return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
+
+
+@contextmanager
+def opened(root: Path, terms: Terms) -> Iterator[Folder]:
+    """Hold a new folder, or one whose trials can be compared with those under `terms`."""
+    path = root / TERMS_NAME
+    if not path.is_file():
+        require_unused_folder(root)
+    root.mkdir(parents=True, exist_ok=True)
+    with locked(root):
+        folder = Folder(root, terms)
+        if folder.attempts:
+            stored = _read(Terms, path)
+            folder.terms = _joined(stored, terms, folder)
+        write_atomically(path, folder.terms.model_dump_json(indent=2))
+        yield folder
+
+
+def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:
+    """Only what has been scored binds, so that a mistake which gave no result can be corrected."""
+    policies = {trial.player.policy for trial in folder.scored}
+    tasks = {trial.situation.task for trial in folder.scored}
+    problems = list(_changes(stored.settings, asked.settings)) if folder.scored else []
+    problems += [
+        f"the policy '{name}' now announces other metadata (give it a new name, as in "
+        f"--server NAME={asked.policies[name].server})"
+        for name in policies & asked.policies.keys() & stored.policies.keys()
+        if stored.policies[name].checksum != asked.policies[name].checksum
+    ]
+    problems += [
+        f"the task {name} has been edited"
+        for name in tasks & asked.task_files.keys()
+        if stored.task_files.get(name) != asked.task_files[name]
+    ]
+    if problems:
+        raise InputError(
+            f"{folder.root} holds trials made on other terms, and nothing in it was changed: "
+            f"{'; '.join(problems)}. Use its terms to continue, or give --out another folder."
+        )
+    return Terms(
+        settings=asked.settings,
+        policies=stored.policies | asked.policies,
+        task_files=stored.task_files | asked.task_files,
+    )
+
+
+def _changes(stored: Settings, asked: Settings) -> Iterator[str]:
+    for name, value in stored:
+        if name != "rig" and value != getattr(asked, name):
+            yield f"{name} is {value} there and {getattr(asked, name)} here"
+    before, now = (each.rig.model_dump(exclude=_MAY_CHANGE) for each in (stored, asked))
+    yield from (f"the rig's {name} section differs" for name in now if before[name] != now[name])
+
+
+def _read[Model: BaseModel](model: type[Model], path: Path) -> Model:
+    try:
+        return validated(model, json.loads(path.read_bytes()), path)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not JSON ({error}). Restore it, or delete it.") from error
