@@ -1,8 +1,9 @@
-"""The `serve` command."""
+"""The `serve` command, and the entry points of `serve` and `train` alone."""
 
 import shlex
 import signal
 import socket
+import sys
 import threading
 from contextlib import suppress
 from pathlib import Path
@@ -11,6 +12,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from franka_vla_core.command_line import RigOption, new_app, run_app
+from franka_vla_core.errors import InputError
+from franka_vla_policy.learning.command import prepare_for_lerobot, train
 
 if TYPE_CHECKING:
     from franka_vla_policy.server import PolicyServer
@@ -19,9 +22,14 @@ API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 
 
 def serve(
-    dataset: Annotated[Path, typer.Argument(metavar="DATASET", help="A LeRobot dataset's folder.")],
+    source: Annotated[
+        Path,
+        typer.Argument(metavar="CHECKPOINT_OR_DATASET", help="What train or generate wrote."),
+    ],
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free port.")] = 8000,
-    episode: Annotated[int, typer.Option(min=0, help="The episode to replay.")] = 0,
+    episode: Annotated[
+        int | None, typer.Option(min=0, help="The dataset's episode to replay.", show_default="0")
+    ] = None,
     host: Annotated[
         str, typer.Option(help="The address to listen on. 0.0.0.0 admits other computers.")
     ] = "127.0.0.1",
@@ -31,12 +39,21 @@ def serve(
     ] = None,
     rig: RigOption = None,
 ) -> None:
-    """Replay a dataset's episode over openpi's protocol, in place of a learned policy."""
+    """Serve a checkpoint over openpi's protocol, or replay a dataset's episode in its place."""
     from franka_vla_core.rig import load_rig
     from franka_vla_core.server_address import is_loopback
+    from franka_vla_policy.learning.manifest import is_checkpoint
     from franka_vla_policy.replay import replay_server
 
-    server = replay_server(dataset, episode, port, host=host, api_key=api_key, rig=load_rig(rig))
+    loaded_rig = load_rig(rig)
+    if not is_checkpoint(source):
+        server = replay_server(
+            source, episode or 0, port, host=host, api_key=api_key, rig=loaded_rig
+        )
+    elif episode is None:
+        server = _checkpoint_server(source, host, port, api_key)
+    else:
+        raise InputError(f"{source} is a checkpoint, which has no episodes. Leave --episode out.")
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), server:
@@ -52,6 +69,17 @@ def serve(
     print("Stopped.")
 
 
+def _checkpoint_server(folder: Path, host: str, port: int, api_key: str | None) -> "PolicyServer":
+    """The policy is warm before anything listens, so a healthy server answers at full speed."""
+    prepare_for_lerobot()
+    print(f"Loading {folder} and warming it up.", file=sys.stderr, flush=True)
+    from franka_vla_policy.checkpoint import load_policy
+    from franka_vla_policy.server import PolicyServer
+
+    policy = load_policy(folder)
+    return PolicyServer(lambda: policy, policy.announcement, host, port, api_key)
+
+
 def _introduction(server: "PolicyServer", rig: Path | None) -> list[str]:
     announcement = server.announcement
     lines = [f"Serving {announcement.label}, at {server.url}"]
@@ -64,15 +92,23 @@ def _introduction(server: "PolicyServer", rig: Path | None) -> list[str]:
             task, seed = replay.scene["task"], replay.scene.get("seed")
             lines.append(f"Scene: task {task}, seed {seed}")
             command += ["--task", str(task), "--seed", str(seed)]
+    else:
+        command += ["--task", "pick_place"]
     if announcement.contract is None:
         lines.append("The dataset carries no contract, so the rig's keys and units apply.")
     if rig is not None:
         command += ["--rig", str(rig)]
-    command += ["--out", "runs/replay"]
+    command += ["--out", "runs/replay" if replay else "runs/policy"]
     return [*lines, "Run it on the simulated arm with:", f"  {shlex.join(command)}"]
 
 
 def main() -> None:
     app = new_app()
     app.command()(serve)
+    run_app(app)
+
+
+def train_main() -> None:
+    app = new_app()
+    app.command()(train)
     run_app(app)

@@ -1,0 +1,98 @@
+"""A trained checkpoint as a `Policy`."""
+
+import hashlib
+import threading
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from franka_vla_core.camera import CameraFrame
+from franka_vla_core.errors import InputError
+from franka_vla_core.limits import ARM_LIMITS, FINGER_TRAVEL_M
+from franka_vla_core.observation import pack_observation
+from franka_vla_core.policy import Announcement
+from franka_vla_data.info import ACTION
+from franka_vla_policy.learning.architectures import lerobot_config, new_network
+from franka_vla_policy.learning.devices import prepared_device
+from franka_vla_policy.learning.manifest import WEIGHTS_FILE, read_manifest
+from franka_vla_policy.learning.pictures import network_images
+from franka_vla_policy.learning.processing import Processing
+from franka_vla_policy.learning.tensor_files import fitting, read_tensors
+from franka_vla_policy.request import check_request, read_state, read_unplayed
+
+_NAMES = {"act": "ACT", "diffusion": "Diffusion Policy", "pi05": "Pi 0.5"}
+
+
+class LearnedPolicy:
+    """Keeps nothing between requests, so any number of clients and threads may share one."""
+
+    def __init__(self, folder: Path) -> None:
+        self.manifest = manifest = read_manifest(folder)
+        if not (folder / WEIGHTS_FILE).exists():
+            raise InputError(
+                f"{folder} has no {WEIGHTS_FILE} yet. Wait for its training to save, or resume it."
+            )
+        weights, notes = read_tensors(folder / WEIGHTS_FILE)
+        self.device = prepared_device()
+        config = lerobot_config(manifest, folder, self.device)
+        self._processing = Processing(manifest, config)
+        self.network = new_network(manifest, config).eval()
+        with fitting(folder / WEIGHTS_FILE):
+            self.network.load_state_dict(weights)
+            trained = f"{_NAMES[manifest.recipe.policy]} after {notes['step']} steps"
+        with (folder / WEIGHTS_FILE).open("rb") as file:
+            checksum = hashlib.file_digest(file, "sha256").hexdigest()[:6]
+        self.announcement = Announcement(
+            label=f"{folder.resolve().name} ({trained}, {checksum})",
+            contract=manifest.contract,
+            exec_horizon=manifest.recipe.exec_horizon,
+            real_time_chunking=manifest.recipe.policy == "pi05",
+        )
+        self._lock = threading.Lock()
+
+    def infer(self, request: Mapping[str, Any]) -> dict[str, Any]:
+        contract = self.manifest.contract
+        interface = contract.policy
+        check_request(interface, request)
+        states = read_state(interface, request)[None]
+        images = network_images(contract, request, self.manifest.recipe.image_size)[None]
+        prompts = [request.get(interface.prompt_key, "")]
+        unplayed = read_unplayed(request) if self.announcement.real_time_chunking else None
+        rest = unplayed[0][None, : self.manifest.recipe.chunk_steps] if unplayed else None
+        with self._lock, torch.no_grad():
+            batch = self._processing.batch(states, images, prompts, rest)
+            guidance = _guidance(batch.pop(ACTION), unplayed[1]) if unplayed else {}
+            predicted = self.network.predict_action_chunk(batch, **guidance)
+            actions = self._processing.actions(states, predicted)
+        return {interface.actions_key: actions[0].astype(np.float32)}
+
+    def warm_up(self) -> None:
+        """Answer one made-up request, since the first takes far longer than the rest."""
+        contract = self.manifest.contract
+        limits = ARM_LIMITS[contract.arm_model]
+        frames = {
+            name: CameraFrame(np.zeros((lens.height, lens.width, 3), np.uint8), lens)
+            for name, lens in ((name, each.intrinsics) for name, each in contract.cameras.items())
+        }
+        joints_rad = (limits.lower_rad + limits.upper_rad) / 2
+        self.infer(pack_observation(contract, joints_rad, np.full(2, FINGER_TRAVEL_M), frames, ""))
+
+
+def _guidance(rest: torch.Tensor, delay: int) -> dict[str, Any]:
+    """Hold the steps that will be played meanwhile, and let go gradually over the others."""
+    steps = rest.shape[1]
+    return {
+        "prev_chunk_left_over": rest,
+        "inference_delay": min(delay, steps),
+        "execution_horizon": steps,
+    }
+
+
+def load_policy(path: Path) -> LearnedPolicy:
+    """Return the checkpoint's policy, warmed up, on the GPU if there is one."""
+    policy = LearnedPolicy(path)
+    policy.warm_up()
+    return policy

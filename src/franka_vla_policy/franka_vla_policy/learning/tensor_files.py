@@ -1,0 +1,45 @@
+"""Tensors on disk, always as safetensors: no file is ever unpickled."""
+
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save_file
+from torch import Tensor
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.output import atomic_path
+
+
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, str]) -> None:
+    # The copy also parts tied weights, which the format refuses.
+    copies = {name: each.to("cpu", copy=True).contiguous() for name, each in tensors.items()}
+    try:
+        with atomic_path(path) as scratch:
+            save_file(copies, scratch, notes)
+    except SafetensorError as error:
+        raise InputError(f"Cannot write {path} ({error}). Check the disk's space.") from error
+
+
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
+    """Return the tensors and the notes that were written with them."""
+    try:
+        with safe_open(path, "pt") as file:
+            return {
+                name: file.get_tensor(name) for name in file.offset_keys()
+            }, file.metadata() or {}
+    except (SafetensorError, OSError) as error:
+        raise InputError(f"Cannot read {path} ({error}). Copy or download it again.") from error
+
+
+@contextmanager
+def fitting(path: Path) -> Iterator[None]:
+    """Turn the failure to load another network's weights into a message."""
+    try:
+        yield
+    except (RuntimeError, KeyError) as error:
+        raise InputError(
+            f"{path} holds the weights of another network ({' '.join(str(error).split()):.200}). "
+            "Use the file that belongs to this policy and preset."
+        ) from error
