@@ -3,6 +3,9 @@ BIN := .venv/bin
 PINNED := -c constraints.txt
 SOURCES := pyproject.toml constraints.txt
 
+# Without cached bytecode, every process that a test starts takes seconds longer.
+unexport PYTHONDONTWRITEBYTECODE
+
 .DEFAULT_GOAL := help
 .PHONY: help demo setup setup-train setup-dev test lint test-python test-install format pins
 
