@@ -1,4 +1,4 @@
-"""What every `Planner` must do. The tests run this on the CPU planner, and `check` on the user's."""
+"""What every `Planner` must do. The tests run this on the CPU planner, and `check` on any."""
 
 from collections.abc import Callable
 

@@ -12,9 +12,9 @@ from sim_datagen.planning.clearance import covering_balls
 from sim_datagen.planning.curobo_planner.robot import HELD_BALLS
 from sim_datagen.planning.planner import Obstacle
 
-MAX_CUBOIDS = 256
+MAX_CUBOIDS = 128
 MARGIN_M = 0.006
-"""Each box grows by this on every side. At a corner that is still less than the CPU planner's."""
+"""Each box grows by this on every side, so that a path which grazes it is still clear."""
 
 _ABSENT_RADIUS_M = -100.0
 _CELLS_M = 0.02 * 1.25 ** np.arange(30)

@@ -29,7 +29,7 @@ _ATTEMPTS = 5
 
 
 class Solver:
-    """Between two calls the scene is empty and the hand open, and each call starts from one seed."""
+    """Each call starts from the same random seed, an empty scene and an open hand."""
 
     def __init__(self, rig: Rig) -> None:
         if not torch.cuda.is_available():
