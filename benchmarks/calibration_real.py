@@ -17,8 +17,8 @@ from calibration_baselines import OPENCV_METHODS, opencv_poses
 from scipy.optimize import least_squares
 
 from camera_calibration_tools.capture_folder import capture_folders, read_capture
-from camera_calibration_tools.closed_form import closed_form_start
-from camera_calibration_tools.solver import solve
+from camera_calibration_tools.solving.closed_form import closed_form_start
+from camera_calibration_tools.solving.solver import solve
 from camera_calibration_tools.transforms import from_twist
 from camera_calibration_tools.views import rms_px
 

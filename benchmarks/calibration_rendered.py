@@ -17,7 +17,7 @@ import numpy as np
 from calibration_baselines import opencv_poses
 
 from camera_calibration_tools.capture_folder import read_capture
-from camera_calibration_tools.solver import solve
+from camera_calibration_tools.solving.solver import solve
 from camera_calibration_tools.transforms import from_twist
 from franka_vla_bringup.simulated_calibration import capture_in_simulation
 from franka_vla_core.command_line import progress

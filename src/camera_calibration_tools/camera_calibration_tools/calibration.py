@@ -10,7 +10,7 @@ from camera_calibration_tools.results import (
     summary,
     update_extrinsics,
 )
-from camera_calibration_tools.solver import solve
+from camera_calibration_tools.solving.solver import solve
 from franka_vla_core.errors import InputError
 from franka_vla_core.extrinsics import Extrinsics
 

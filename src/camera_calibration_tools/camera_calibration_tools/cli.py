@@ -71,7 +71,6 @@ def capture(
     """Take views over ROS while you guide the arm by hand, then solve them."""
     from datetime import datetime
 
-    from camera_calibration_tools.calibration import calibrate_folder
     from camera_calibration_tools.guided_capture import GuidedCapture, camera_names
     from camera_calibration_tools.results import earlier_cameras
     from camera_calibration_tools.ros.sessions import capture_views
@@ -85,7 +84,7 @@ def capture(
         solve_later = f" To use its views: franka-vla calibrate solve {folder} --out {out}"
         print(f"Stopped. {out} is unchanged." + (solve_later if folder.exists() else ""))
         raise typer.Exit(130)
-    calibrate_folder(folder, out)
+    solve(folder, out, rig=rig)
 
 
 @app.command()

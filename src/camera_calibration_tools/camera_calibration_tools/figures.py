@@ -4,7 +4,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d import Axes3D
 
-from camera_calibration_tools.solver import Solution
+from camera_calibration_tools.solving.solver import Solution
 from camera_calibration_tools.transforms import moved
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.extrinsics import Extrinsics

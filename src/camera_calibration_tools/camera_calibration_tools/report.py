@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 
 from camera_calibration_tools.figures import residual_figure, scene_figure
 from camera_calibration_tools.results import length_and_angle, summary
-from camera_calibration_tools.solver import Solution
+from camera_calibration_tools.solving.solver import Solution
 from camera_calibration_tools.views import rms_px
 from franka_vla_core.extrinsics import Extrinsics
 from franka_vla_core.output import write_atomically

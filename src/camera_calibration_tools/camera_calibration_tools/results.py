@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
-from camera_calibration_tools.solver import Solution
+from camera_calibration_tools.solving.solver import Solution
 from camera_calibration_tools.views import parent_of, rms_px
 from franka_vla_core.errors import InputError
 from franka_vla_core.extrinsics import (

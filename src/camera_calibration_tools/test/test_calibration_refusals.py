@@ -7,7 +7,7 @@ from synthetic_captures import LENS, camera_views, transform, with_poses
 
 from camera_calibration_tools.boards import DEFAULT_BOARD
 from camera_calibration_tools.detection import Corners
-from camera_calibration_tools.solver import solve
+from camera_calibration_tools.solving.solver import solve
 from franka_vla_core.errors import InputError
 
 

@@ -15,7 +15,7 @@ from synthetic_captures import (
 
 from camera_calibration_tools.boards import Chessboard, Marker
 from camera_calibration_tools.detection import Corners
-from camera_calibration_tools.solver import solve
+from camera_calibration_tools.solving.solver import solve
 from franka_vla_core.pose import pose_distance
 
 both_mounts = pytest.mark.parametrize("mount", ["eye_in_hand", "eye_to_hand"])
@@ -124,6 +124,18 @@ def test_a_board_that_looks_the_same_when_turned_is_resolved_by_the_motion(mount
     (upright,), (turned,) = solve([camera]), solve([read_any_way_up(camera, 0)])
     assert list(turned.rejected) == ["0.png"]
     assert error_of(turned, upright.placement.parent_T_camera) == pytest.approx((0, 0), abs=2e-5)
+
+
+@both_mounts
+@pytest.mark.parametrize("noise", [0, 1])
+def test_views_that_circle_the_board_at_one_distance_are_solved(mount, noise):
+    seen = board_poses(12, np.random.default_rng(0))
+    for pose in seen:
+        pose[:3, 3] = 0, 0, 0.5
+    (solution,) = solve([camera_views(mount, seen=seen, noise=noise)])
+    assert error_of(solution)[0] < 0.002
+    assert solution.uncertainty.translation_m < 0.002
+    assert "cannot confirm the board's size" in solution.notes[0]
 
 
 def test_four_corners_of_one_small_marker_are_enough():

@@ -1,7 +1,9 @@
 """The calibration node. It only listens to the robot, and cannot move it."""
 
+import signal
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
@@ -20,6 +22,19 @@ from franka_vla_core.ros_images import intrinsics_from_camera_info, rgb_from_mes
 
 POLL_S = 0.05
 _MAX_JOINT_RAD = 2 * np.pi
+
+
+@contextmanager
+def _ctrl_c_deferred() -> Iterator[None]:
+    """Inside rclpy's message conversion, KeyboardInterrupt would turn into another error."""
+    presses: list[int] = []
+    previous = signal.signal(signal.SIGINT, lambda number, _: presses.append(number))
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    if presses:
+        raise KeyboardInterrupt
 
 
 class CalibrationNode:
@@ -50,8 +65,9 @@ class CalibrationNode:
     def poll(self) -> float:
         """Wait briefly, take what has arrived, and return the time."""
         time.sleep(POLL_S)
-        for _ in range(self._subscriptions + 1):
-            self._executor.spin_once(timeout_sec=0)
+        with _ctrl_c_deferred():
+            for _ in range(self._subscriptions + 1):
+                self._executor.spin_once(timeout_sec=0)
         return time.monotonic()
 
     def new_joints_rad(self) -> FloatArray | None:
@@ -79,7 +95,8 @@ class CalibrationNode:
         if self._said.get(subject) != text:
             self._said[subject] = text
             print(f"{subject}: {text}", flush=True)
-            self._guidance.publish(String(data=f"{subject}: {text}"))
+            with _ctrl_c_deferred():
+                self._guidance.publish(String(data=f"{subject}: {text}"))
 
     def _keep_arm_joints(self, message: Any) -> None:
         if self._rig.arm.joint_names[0] in message.name:

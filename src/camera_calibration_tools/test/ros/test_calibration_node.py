@@ -128,7 +128,7 @@ def test_ctrl_c_keeps_the_views_and_writes_no_extrinsics(cell, tmp_path):
     with command("main()", *options) as (process, lines):
         cell.hold(LOOKING_DOWN, lines, until="Saved view 1 of 20")
         process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_S) == 130
+        assert process.wait(PATIENCE_S) == 130, list(lines.queue)
     assert "calibrate solve" in list(lines.queue)[-2]
     assert "images/000.png" in (tmp_path / "wrist/poses.csv").read_text()
     assert not (tmp_path / "extrinsics.yaml").exists()

@@ -7,12 +7,12 @@ import cv2
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from camera_calibration_tools.adjustment import Adjustment
 from camera_calibration_tools.boards import stated_size
-from camera_calibration_tools.closed_form import Start, closed_form_start
-from camera_calibration_tools.linearization import SCALE, lens_columns
+from camera_calibration_tools.solving.adjustment import Adjustment
+from camera_calibration_tools.solving.closed_form import Start, closed_form_start
+from camera_calibration_tools.solving.linearization import SCALE, lens_columns
 from camera_calibration_tools.transforms import rigid, swings_rad
-from camera_calibration_tools.views import CameraViews, locate_board
+from camera_calibration_tools.views import CameraViews, Placement, locate_board
 from franka_vla_core.arrays import BoolArray, FloatArray
 from franka_vla_core.camera import PoseRange
 from franka_vla_core.errors import InputError
@@ -25,7 +25,7 @@ MAX_CENTRE_ERROR = 0.1
 """As a share of the focal length."""
 MAX_UNCERTAINTY = PoseRange(translation_m=0.1, rotation_rad=np.radians(6))
 
-_SIGMAS = 3.0
+_SIGMAS = 4.0
 _LENS_SAMPLE_VIEWS = 12
 _MIN_KEPT_SHARE = 0.6
 _MAX_MISFIT_RAD = 0.2
@@ -66,7 +66,9 @@ def require_centred_lens(camera: CameraViews) -> None:
 
 
 def require_varied_turns(camera: CameraViews) -> None:
-    swings = swings_rad(camera.base_T_flange)
+    """The rotation must not rest on a single view, whose pose nothing could check."""
+    poses = camera.base_T_flange
+    swings = np.min([swings_rad(np.delete(poses, n, axis=0)) for n in range(len(poses))], axis=0)
     if swings[0] >= MIN_SWING_RAD:
         return
     normals = [locate_board(view.corners, camera.lens)[:3, 2] for view in camera.views]
@@ -92,21 +94,25 @@ def require_varied_turns(camera: CameraViews) -> None:
 def require_rough_agreement(start: Start) -> None:
     """Try the usual mistakes in writing poses; refuse if undoing one explains the pictures."""
     camera = start.camera
-    if inverted := _explained_by(np.linalg.inv, start):
+    undone = {
+        cause: closed_form_start(_with_poses(camera, change))
+        for cause, change in [
+            (_INVERTED, np.linalg.inv),
+            ("the quaternions are in w, x, y, z order. Name the columns qw first.", _scalar_first),
+            ("the rotations in poses.csv are inverted. Negate each qw.", _rotations_inverted),
+        ]
+    }
+    cause, best = min(undone.items(), key=lambda each: each[1].misfit_rad)
+    if best.misfit_rad < min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD):
         # The other mount is the same equation as inverted poses. Only lengths tell them apart.
-        raise Refusal(camera, _wrong_mount(camera) if _is_far_from_flange(inverted) else _INVERTED)
-    if _explained_by(_scalar_first, start):
-        raise Refusal(camera, "the quaternions are in w, x, y, z order. Name the columns qw first.")
-    if _explained_by(_rotations_inverted, start):
-        raise Refusal(camera, "the rotations in poses.csv are inverted. Negate each qw.")
+        is_mount = cause == _INVERTED and _is_far_from_flange(best.placement)
+        raise Refusal(camera, _wrong_mount(camera) if is_mount else cause)
     if start.misfit_rad > _MAX_MISFIT_RAD:
         _require_focal_length(camera)
         raise _disagreement(camera)
     if not 1 / _MAX_START_SCALE < start.placement.board_scale < _MAX_START_SCALE:
         _require_focal_length(camera)
         raise wrong_size(camera, start.placement.board_scale)
-    if _is_far_from_flange(start) and _reaches_m(start)[0] > _MAX_REACH_FROM_FLANGE_M:
-        raise Refusal(camera, f"{_wrong_mount(camera)} Also, {_INVERTED}")
 
 
 def require_close_agreement(camera: CameraViews, kept: BoolArray, fit: Adjustment) -> None:
@@ -125,8 +131,11 @@ def require_close_agreement(camera: CameraViews, kept: BoolArray, fit: Adjustmen
     limits = np.maximum(_SIGMAS * sigmas[terms][:4], [MAX_ZOOM_ERROR] * 2 + [MAX_CENTRE_ERROR] * 2)
     if np.any(np.abs(fit.change[terms][:4]) > limits):
         raise _other_lens(camera, placement.lens.matrix)
-    if abs(np.log(placement.board_scale)) > MAX_SCALE_ERROR + 2 * sigmas[SCALE]:
+    scale_limit = max(MAX_SCALE_ERROR + 2 * sigmas[SCALE], _SIGMAS * sigmas[SCALE])
+    if abs(np.log(placement.board_scale)) > scale_limit:
         raise wrong_size(camera, placement.board_scale)
+    if _is_far_from_flange(placement, _MAX_REACH_FROM_FLANGE_M):
+        raise Refusal(camera, f"{_wrong_mount(camera)} Also, {_INVERTED}")
 
 
 def require_useful(camera: CameraViews, uncertainty: PoseRange) -> None:
@@ -137,8 +146,8 @@ def require_useful(camera: CameraViews, uncertainty: PoseRange) -> None:
         raise Refusal(
             camera,
             f"the views place it only within {uncertainty.translation_m * 1000:.0f} mm and "
-            f"{np.degrees(uncertainty.rotation_rad):.1f}°. Add views that are nearer, more tilted "
-            "and spread over the image, and check camera.yaml.",
+            f"{np.degrees(uncertainty.rotation_rad):.1f}°. Add views at other distances, more "
+            "tilted and spread over the image, and check camera.yaml.",
         )
 
 
@@ -190,7 +199,8 @@ def _disagreement(camera: CameraViews) -> Refusal:
         camera,
         "the poses and the images do not describe one motion. Check that each row belongs to its "
         "image, that degrees were not taken for radians, that neither the camera nor the board "
-        "slipped, and that camera.yaml is for this resolution.",
+        "slipped, that camera.yaml is for this resolution, and that the board is large in the "
+        "images.",
     )
 
 
@@ -199,28 +209,16 @@ def _wrong_mount(camera: CameraViews) -> str:
     return f"wrong mount: the views fit {other}, not {camera.mount}. Correct it in capture.yaml."
 
 
-def _reaches_m(start: Start) -> tuple[float, float]:
-    """Return the lengths of the offsets from the flange and from the base."""
-    camera_m = float(np.linalg.norm(start.placement.parent_T_camera[:3, 3]))
-    board_m = float(np.linalg.norm(start.placement.holder_T_board[:3, 3]))
-    return (camera_m, board_m) if start.camera.mount == "eye_in_hand" else (board_m, camera_m)
+def _is_far_from_flange(placement: Placement, at_least_m: float = 0.0) -> bool:
+    """Whether what rides on the flange is further from it than the fixed thing is from the base."""
+    offsets = [placement.parent_T_camera, placement.holder_T_board]
+    riding, fixed = offsets if placement.mount == "eye_in_hand" else reversed(offsets)
+    return bool(np.linalg.norm(riding[:3, 3]) > max(np.linalg.norm(fixed[:3, 3]), at_least_m))
 
 
-def _is_far_from_flange(start: Start) -> bool:
-    from_flange_m, from_base_m = _reaches_m(start)
-    return from_flange_m > from_base_m
-
-
-def _explained_by(change: Callable[[FloatArray], FloatArray], start: Start) -> Start | None:
-    """Return the start with every pose changed, if that fits clearly better."""
-    camera = start.camera
+def _with_poses(camera: CameraViews, change: Callable[[FloatArray], FloatArray]) -> CameraViews:
     views = tuple(replace(view, base_T_flange=change(view.base_T_flange)) for view in camera.views)
-    other = closed_form_start(replace(camera, views=views))
-    if other.misfit_rad >= min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD):
-        return None
-    # Turns about one axis fit many readings of the poses, so they prove none.
-    require_varied_turns(other.camera.only(np.flatnonzero(other.agrees)))
-    return other
+    return replace(camera, views=views)
 
 
 def _scalar_first(pose: FloatArray) -> FloatArray:

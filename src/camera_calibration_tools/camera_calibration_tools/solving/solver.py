@@ -5,14 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from camera_calibration_tools import refusals
-from camera_calibration_tools.adjustment import Model, Noise, adjust
 from camera_calibration_tools.boards import stated_size
-from camera_calibration_tools.grouping import groups_sharing_a_board
-from camera_calibration_tools.held_out import JointFit, better_predictor
-from camera_calibration_tools.linearization import SCALE
-from camera_calibration_tools.screening import EVERYTHING_FREE, Screened, screen
-from camera_calibration_tools.uncertainty import doubts_lens, doubts_size, pose_range
+from camera_calibration_tools.solving import refusals
+from camera_calibration_tools.solving.adjustment import Model, Noise, adjust
+from camera_calibration_tools.solving.grouping import groups_sharing_a_board
+from camera_calibration_tools.solving.held_out import JointFit, better_predictor
+from camera_calibration_tools.solving.screening import EVERYTHING_FREE, Screened, screen
+from camera_calibration_tools.solving.uncertainty import (
+    USEFUL_SIZE_SIGMA,
+    doubts_lens,
+    doubts_size,
+    pose_range,
+    size_sigma,
+)
 from camera_calibration_tools.views import CameraViews, Placement
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import PoseRange
@@ -77,6 +82,11 @@ def _solve_group(group: Sequence[Screened], refine: bool) -> list[Solution]:
             translation_m=max(found.translation_m for found in ranges),
             rotation_rad=max(found.rotation_rad for found in ranges),
         )
+        if size_sigma(each.free_fit) > USEFUL_SIZE_SIGMA:
+            notes += (
+                "These views cannot confirm the board's size, so measure the print. "
+                "Views from other distances would confirm it.",
+            )
         refusals.require_useful(each.camera, uncertainty)
         solutions.append(
             Solution(each.camera, placement, uncertainty, fit.noise, each.rejected, notes, best)
@@ -92,8 +102,7 @@ def _require_stated_size(screened: Screened) -> None:
     start = [replace(free, lens=camera.lens, board_scale=1)]
     stated = better_predictor(JointFit([camera], adjust([camera], start, Model())))
     resized = JointFit([camera], adjust([camera], start, Model(board_scale=True)))
-    size_sigma = np.sqrt(screened.free_fit.covariance[SCALE, SCALE])
-    is_certain = abs(np.log(free.board_scale)) > _CERTAIN_SIGMAS * size_sigma
+    is_certain = abs(np.log(free.board_scale)) > _CERTAIN_SIGMAS * size_sigma(screened.free_fit)
     is_only_fault = is_certain and not doubts_lens(screened.free_fit)
     if is_only_fault or resized.held_out_rms_px < stated.held_out_rms_px / 2:
         raise refusals.wrong_size(camera, resized.adjustment.placements[0].board_scale)

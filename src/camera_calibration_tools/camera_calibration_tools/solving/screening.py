@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 from scipy.special import fdtri
 
-from camera_calibration_tools import refusals
-from camera_calibration_tools.adjustment import Adjustment, Model, adjust, surprises
-from camera_calibration_tools.closed_form import Start, closed_form_start
 from camera_calibration_tools.detection import Corners
+from camera_calibration_tools.solving import refusals
+from camera_calibration_tools.solving.adjustment import Adjustment, Model, adjust, surprises
+from camera_calibration_tools.solving.closed_form import Start, closed_form_start
 from camera_calibration_tools.transforms import moved
 from camera_calibration_tools.views import CameraViews, View, locate_board, project, rms_px
 from franka_vla_core.arrays import BoolArray, FloatArray

@@ -6,8 +6,8 @@ from functools import cached_property
 
 import numpy as np
 
-from camera_calibration_tools.adjustment import Adjustment, adjust
-from camera_calibration_tools.linearization import station_count, stations_of
+from camera_calibration_tools.solving.adjustment import Adjustment, adjust
+from camera_calibration_tools.solving.linearization import station_count, stations_of
 from camera_calibration_tools.views import CameraViews, rms_px
 from franka_vla_core.arrays import FloatArray
 

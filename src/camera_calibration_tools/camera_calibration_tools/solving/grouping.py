@@ -7,8 +7,8 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from camera_calibration_tools.boards import lookalike_turns
-from camera_calibration_tools.linearization import BOARD, stations_of
-from camera_calibration_tools.screening import Screened
+from camera_calibration_tools.solving.linearization import BOARD, stations_of
+from camera_calibration_tools.solving.screening import Screened
 from camera_calibration_tools.transforms import adjoint, angle_between, turns_about_z
 
 MIN_SHARED_POSES = 3

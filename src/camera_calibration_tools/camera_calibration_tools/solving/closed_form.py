@@ -35,18 +35,30 @@ class Start:
 
 
 def closed_form_start(camera: CameraViews) -> Start:
+    """The board keeps its stated size unless another fits clearly better.
+
+    Views that circle the board at one distance fit any size, so a free size alone will not do.
+    """
+    seen = np.array([locate_board(view.corners, camera.lens) for view in camera.views])
+    stated = _start(camera, seen, free_scale=False)
+    if stated.misfit_rad < _ALWAYS_INLIER_RAD:
+        return stated
+    resized = _start(camera, seen, free_scale=True)
+    return resized if resized.misfit_rad < stated.misfit_rad / 2 else stated
+
+
+def _start(camera: CameraViews, seen: FloatArray, free_scale: bool) -> Start:
     turns = turns_about_z(lookalike_turns(camera.board))
     robot = parent_T_holder(camera.mount, camera.base_T_flange)
-    seen = np.array([locate_board(view.corners, camera.lens) for view in camera.views])
     readings = seen[:, None] @ turns
     every = np.arange(len(robot))
 
-    answer = _best_of_subsets(robot, readings)
+    answer = _best_of_subsets(robot, readings, free_scale)
     for _ in range(3):
         misfits = _misfits_rad(*answer, robot, readings)[0]
         chosen, misfit = misfits.argmin(axis=1), misfits.min(axis=1)
         agrees = misfit <= max(_INLIER_FACTOR * float(_typical(misfit)), _ALWAYS_INLIER_RAD)
-        answer = _solve(robot[None, agrees], readings[every, chosen][None, agrees])
+        answer = _solve(robot[None, agrees], readings[every, chosen][None, agrees], free_scale)
 
     views = tuple(view.turned(turns[n]) for view, n in zip(camera.views, chosen, strict=True))
     cameras, boards, scales = answer
@@ -62,21 +74,21 @@ type _Answers = tuple[FloatArray, FloatArray, FloatArray]
 """X (k, 4, 4), Y (k, 4, 4) and the scale (k,) of k problems."""
 
 
-def _best_of_subsets(robot: FloatArray, readings: FloatArray) -> _Answers:
+def _best_of_subsets(robot: FloatArray, readings: FloatArray, free_scale: bool) -> _Answers:
     count, turn_count = readings.shape[:2]
     random = np.random.default_rng(0)
     subsets = np.array([random.permutation(count)[:_SUBSET_SIZE] for _ in range(_SUBSETS)])
     turns = np.array([(0, *rest) for rest in product(range(turn_count), repeat=_SUBSET_SIZE - 1)])
     views, turns = np.repeat(subsets, len(turns), axis=0), np.tile(turns, (_SUBSETS, 1))
-    cameras, boards, scales = _solve(robot[views], readings[views, turns])
+    cameras, boards, scales = _solve(robot[views], readings[views, turns], free_scale)
     scored = random.permutation(count)[:_MAX_VIEWS_SCORED]
     misfits = _misfits_rad(cameras, boards, scales, robot[scored], readings[scored])
     best = [_typical(misfits.min(axis=-1)).argmin()]
     return cameras[best], boards[best], scales[best]
 
 
-def _solve(robot: FloatArray, seen: FloatArray) -> _Answers:
-    """Solve k problems of n views each: both arguments are (k, n, 4, 4)."""
+def _solve(robot: FloatArray, seen: FloatArray, free_scale: bool) -> _Answers:
+    """Solve k problems of n views each: `robot` and `seen` are (k, n, 4, 4)."""
     problems, count = robot.shape[:2]
     pairing = np.einsum("knia,knjb->kijab", robot[..., :3, :3], seen[..., :3, :3])
     left, _, right = np.linalg.svd(pairing.reshape(problems, 9, 9))
@@ -85,10 +97,12 @@ def _solve(robot: FloatArray, seen: FloatArray) -> _Answers:
     design = np.empty((problems, count, 3, 7))
     design[..., :3] = np.eye(3)
     design[..., 3:6] = -robot[..., :3, :3]
-    design[..., 6] = np.einsum("kij,knj->kni", camera_turn, seen[..., :3, 3])
+    sight = np.einsum("kij,knj->kni", camera_turn, seen[..., :3, 3])
+    design[..., 6] = sight if free_scale else 0
     inverse = np.linalg.pinv(design.reshape(problems, -1, 7), 1e-6)
-    unknowns = (inverse @ robot[..., :3, 3].reshape(problems, -1, 1))[..., 0]
-    return rigid(camera_turn, unknowns[:, :3]), rigid(board_turn, unknowns[:, 3:6]), unknowns[:, 6]
+    unknowns = (inverse @ (robot[..., :3, 3] - sight).reshape(problems, -1, 1))[..., 0]
+    scales = 1 + unknowns[:, 6]
+    return rigid(camera_turn, unknowns[:, :3]), rigid(board_turn, unknowns[:, 3:6]), scales
 
 
 def _nearest_rotations(flattened: FloatArray) -> FloatArray:

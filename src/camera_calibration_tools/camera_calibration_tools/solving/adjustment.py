@@ -13,7 +13,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from camera_calibration_tools.linearization import (
+from camera_calibration_tools.solving.linearization import (
     SCALE,
     NormalEquations,
     lens_columns,

@@ -3,13 +3,14 @@
 import numpy as np
 from scipy.special import fdtri
 
-from camera_calibration_tools.adjustment import Adjustment
-from camera_calibration_tools.linearization import SCALE, lens_columns, pose_columns
+from camera_calibration_tools.solving.adjustment import Adjustment
+from camera_calibration_tools.solving.linearization import SCALE, lens_columns, pose_columns
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import PoseRange
 from franka_vla_core.pose import pose_distance
 
 CONFIDENCE = 0.95
+USEFUL_SIZE_SIGMA = 0.03
 _DRAWS = 20_000
 _FALSE_ALARM_RATE = 0.01
 
@@ -40,7 +41,14 @@ def doubts_lens(free_fit: Adjustment) -> bool:
     return _is_significant(free_fit, free_fit.change[terms], free_fit.covariance[terms, terms])
 
 
+def size_sigma(free_fit: Adjustment) -> float:
+    """How well the views measure the board's size, as a share of it."""
+    return float(np.sqrt(free_fit.covariance[SCALE, SCALE]))
+
+
 def doubts_size(free_fit: Adjustment) -> bool:
+    if size_sigma(free_fit) > USEFUL_SIZE_SIGMA:
+        return False
     change = np.log([free_fit.placements[0].board_scale])
     return _is_significant(free_fit, change, free_fit.covariance[np.ix_([SCALE], [SCALE])])
 
