@@ -17,12 +17,14 @@ from franka_vla_core.remote_policy import RemotePolicy
 from franka_vla_core.rig import Rig
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.simulated_robot import SimulatedRobot
-from franka_vla_sim.worlds import open_world
+from franka_vla_sim.worlds import WorldName, open_world, require_world
 
 
 @contextmanager
-def simulated_robot(scene: Scene, rig: Rig) -> Iterator[SimulatedRobot]:
-    with closing(open_world(rig)) as world:
+def simulated_robot(
+    scene: Scene, rig: Rig, world_name: WorldName = "mujoco"
+) -> Iterator[SimulatedRobot]:
+    with closing(open_world(rig, world=world_name)) as world:
         world.reset(scene.layout, scene.looks)
         yield SimulatedRobot(world, rig)
 
@@ -64,10 +66,12 @@ def run_in_simulation(
     choice: SceneChoice,
     latency_s: float | None = None,
     on_tick: Callable[[Tick], None] | None = None,
+    world: WorldName = "mujoco",
 ) -> RunSummary:
+    require_world(world)
     with RemotePolicy(options.server, options.api_key) as policy:
         scene = build_scene(choice.spec(policy.announcement.replay), rig)
-        with simulated_robot(scene, rig) as robot, stop_on_signals() as stop:
+        with simulated_robot(scene, rig, world) as robot, stop_on_signals() as stop:
             simulation = Simulation(
                 SimulatedTime(latency_s),
                 task=choice.task,

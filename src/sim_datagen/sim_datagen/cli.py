@@ -13,6 +13,8 @@ import typer
 from franka_vla_core.command_line import RigOption, new_app, run_app
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
+from franka_vla_sim.worlds import WorldName
+from sim_datagen.planning.planners import PlannerName
 
 if TYPE_CHECKING:
     from sim_datagen.settings import GenerationSettings
@@ -43,7 +45,7 @@ def generate(
     task: Task = "pick_place",
     seed: Seed = 0,
     workers: Annotated[
-        int | None, typer.Option(help="Episodes made at once.", show_default="one a core")
+        int | None, typer.Option(help="Episodes made at once.", show_default="one a core, or a GPU")
     ] = None,
     format: Annotated[
         str, typer.Option(metavar="v3.0|v2.1", help="lerobot reads v3.0, and openpi v2.1.")
@@ -58,6 +60,8 @@ def generate(
     ray: Annotated[
         str | None, typer.Option(metavar="ADDRESS", help="Work on this running Ray cluster.")
     ] = None,
+    world: Annotated[WorldName, typer.Option(help="The simulator.")] = "mujoco",
+    planner: Annotated[PlannerName, typer.Option(help="The expert's motion planner.")] = "cpu",
     objects: Objects = "seen",
     user_objects: UserObjects = None,
     texture_folder: TextureFolder = None,
@@ -85,6 +89,8 @@ def generate(
         image_size=None if image_size is None else _size(image_size),
         labels=labels,
         perturb=perturb,
+        world=world,
+        planner=planner,
     )
     usual = signal.signal(signal.SIGTERM, signal.default_int_handler)
     start_s = time.monotonic()

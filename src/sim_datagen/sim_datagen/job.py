@@ -13,7 +13,9 @@ from franka_vla_core.rig import Rig
 from franka_vla_data.description import details_path, read_details
 from franka_vla_data.info import read_info
 from franka_vla_data.writer import DatasetWriter
+from franka_vla_sim.worlds import require_world
 from sim_datagen.local_workers import Order, produce_locally
+from sim_datagen.planning.planners import require_planner
 from sim_datagen.production import FAILURES_NOTE, tally
 from sim_datagen.ray_workers import produce_on_ray, ray_cluster
 from sim_datagen.recipe import Recipe
@@ -60,6 +62,9 @@ def generate_dataset(
         raise InputError(f"--episodes must be from 1 to {MAX_EPISODES}, not {episodes}.")
     if workers is not None and not 1 <= workers <= MAX_WORKERS:
         raise InputError(f"--workers must be from 1 to {MAX_WORKERS}, not {workers}.")
+    if ray_address is None:  # a cluster's nodes may have what this machine lacks
+        require_world(settings.world)
+        require_planner(settings.planner)
     recipe = Recipe.checked(rig, settings)
     try:
         with ExitStack() as cleanup:

@@ -5,11 +5,12 @@ import os
 import selectors
 import subprocess
 import sys
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError
+from franka_vla_sim.gpus import environment_for, visible_gpus
 from sim_datagen.recipe import Recipe
 
 type Order = tuple[int, Path]
@@ -39,16 +40,27 @@ def thread_limits(cores: int) -> dict[str, str]:
     }
 
 
+def worker_environments(count: int, gpus: Sequence[int]) -> list[dict[str, str]]:
+    """Share out the cores, and give the workers the GPUs in turn."""
+    return [
+        thread_limits(core_count() // count)
+        | dict(os.environ)
+        | (environment_for(gpus[index % len(gpus)]) if gpus else {})
+        for index in range(count)
+    ]
+
+
 def produce_locally(
     recipe: Recipe, orders: Sequence[Order], workers: int | None
 ) -> Generator[None]:
     """Yield whenever one more episode is staged. Closing the generator ends the workers."""
-    count = min(workers or default_worker_count(), len(orders))
+    gpus = visible_gpus() if recipe.settings.needs_gpu else []
+    count = min(workers or len(gpus) or default_worker_count(), len(orders))
     waiting = iter(orders)
     with ExitStack() as cleanup:
         busy = cleanup.enter_context(selectors.DefaultSelector())
-        for _ in range(count):
-            worker = cleanup.enter_context(closing(_Worker(core_count() // count)))
+        for environment in worker_environments(count, gpus):
+            worker = cleanup.enter_context(closing(_Worker(environment)))
             busy.register(worker.answers, selectors.EVENT_READ, worker)
         for key in busy.get_map().values():
             key.data.send(recipe.model_dump_json())
@@ -64,12 +76,12 @@ def produce_locally(
 
 
 class _Worker:
-    def __init__(self, cores: int) -> None:
+    def __init__(self, environment: Mapping[str, str]) -> None:
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sim_datagen.worker"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            env=thread_limits(cores) | dict(os.environ),
+            env=environment,
             process_group=0,  # so that Ctrl+C reaches only the parent
         )
         assert self._process.stdin

@@ -15,6 +15,8 @@ from franka_vla_sim.scenes import Scene, build_scene
 from franka_vla_sim.world import World, WorldState
 from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
 from sim_datagen.extras import extra_values
+from sim_datagen.planning.planner import Planner
+from sim_datagen.planning.planners import open_planner
 from sim_datagen.recipe import Recipe
 from sim_datagen.settings import GenerationSettings
 
@@ -23,11 +25,17 @@ FAILURES_NOTE = "failed_attempts"
 
 
 def produce_episode(
-    recipe: Recipe, world: World, index: int, folder: Path, local: GenerationSettings | None = None
+    recipe: Recipe,
+    world: World,
+    index: int,
+    folder: Path,
+    local: GenerationSettings | None = None,
+    planner: Planner | None = None,
 ) -> None:
     """Stage episode `index` in `folder`. `local` refers to copies of the user's files."""
     local = local or recipe.settings
-    scene, shown, failures = _first_success(recipe, local, world, index)
+    planner = planner or open_planner(recipe.rig, local.planner)
+    scene, shown, failures = _first_success(recipe, local, world, planner, index)
     policy, parts = recipe.rig.policy, [part.name for part in scene.layout.parts]
     extras = extra_values(shown.states, parts, recipe.rig, recipe.description.extras)
     notes: dict[str, JsonValue] = {
@@ -57,13 +65,13 @@ def tally(reasons: Iterable[str]) -> str:
 
 
 def _first_success(
-    recipe: Recipe, local: GenerationSettings, world: World, index: int
+    recipe: Recipe, local: GenerationSettings, world: World, planner: Planner, index: int
 ) -> tuple[Scene, Demonstration, list[str]]:
     failures: list[str] = []
     while len(failures) < MAX_ATTEMPTS:
         scene = build_scene(local.scene_spec(index, len(failures)), recipe.rig)
         try:
-            return scene, demonstrate(scene, world, recipe.rig, local.perturb), failures
+            return scene, demonstrate(scene, world, recipe.rig, local.perturb, planner), failures
         except AttemptFailed as failure:
             failures.append(failure.reason)
             last = str(failure)

@@ -1,6 +1,7 @@
 """Producing episodes on a Ray cluster. Files travel through Ray, so no disk is shared."""
 
 import ipaddress
+import math
 import os
 import socket
 import tempfile
@@ -16,8 +17,10 @@ from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
 from franka_vla_data import staging
 from franka_vla_sim.world import World
-from franka_vla_sim.worlds import open_world
+from franka_vla_sim.worlds import WorldName, open_world
 from sim_datagen.local_workers import Order, thread_limits
+from sim_datagen.planning.planner import Planner
+from sim_datagen.planning.planners import PlannerName, open_planner
 from sim_datagen.production import produce_episode
 from sim_datagen.recipe import Recipe
 from sim_datagen.user_files import packed_files, unpack_files
@@ -55,7 +58,9 @@ def produce_on_ray(
     ray: Any, recipe: Recipe, orders: Sequence[Order], workers: int | None
 ) -> Generator[None]:
     """Yield whenever one more episode is staged here. Ray repeats the work of a node that dies."""
-    produce = ray.remote(num_cpus=1)(_produce_remotely)
+    gpus = gpu_share(ray.cluster_resources(), workers) if recipe.settings.needs_gpu else 0
+    # Without max_calls=0, Ray would start a GPU's worker anew for each episode.
+    produce = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=0)(_produce_remotely)
     text, files = recipe.model_dump_json(), ray.put(dict(packed_files(recipe.settings)))
     waiting, running = iter(orders), dict[Any, Path]()
     try:
@@ -78,6 +83,16 @@ def produce_on_ray(
             f"A Ray worker failed ({last_line}). Every node needs this version of franka-vla, and "
             f"room in its temporary folder. {_CONTINUE}"
         ) from error
+
+
+def gpu_share(resources: Mapping[str, float], workers: int | None) -> float:
+    """Return how much of a GPU a worker claims: all, unless there are more workers than GPUs."""
+    gpus = resources.get("GPU", 0)
+    if not gpus:
+        raise InputError(
+            "Isaac Sim and cuRobo need a GPU, and the Ray cluster has none. Add a node with one."
+        )
+    return 1 / math.ceil((workers or gpus) / gpus)
 
 
 def _answers_on_loopback(address: str) -> bool:
@@ -106,15 +121,19 @@ def _stage(episode: Mapping[str, bytes], folder: Path) -> None:
 
 def _produce_remotely(text: str, files: Mapping[str, bytes], index: int) -> dict[str, bytes]:
     recipe = Recipe.model_validate_json(text)
-    world = _world(recipe.rig.model_dump_json(), recipe.settings.image_size)
+    rig, settings = recipe.rig.model_dump_json(), recipe.settings
+    world, planner = _back_ends(rig, settings.image_size, settings.world, settings.planner)
     with tempfile.TemporaryDirectory(prefix="franka-vla-") as temporary:
-        local = unpack_files(recipe.settings, files, Path(temporary))
+        local = unpack_files(settings, files, Path(temporary))
         episode = Path(temporary) / "episode"
-        produce_episode(recipe, world, index, episode, local)
+        produce_episode(recipe, world, index, episode, local, planner)
         return {path.name: path.read_bytes() for path in episode.iterdir()}
 
 
 @lru_cache(maxsize=1)
-def _world(rig: str, image_size: tuple[int, int] | None) -> World:
-    """Ray reuses its worker processes, and each keeps its world."""
-    return open_world(Rig.model_validate_json(rig), image_size)
+def _back_ends(
+    rig_json: str, image_size: tuple[int, int] | None, world: WorldName, planner: PlannerName
+) -> tuple[World, Planner]:
+    """Ray reuses its worker processes, and each keeps its world and its planner."""
+    rig = Rig.model_validate_json(rig_json)
+    return open_world(rig, image_size, world), open_planner(rig, planner)

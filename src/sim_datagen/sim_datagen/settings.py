@@ -11,6 +11,8 @@ from franka_vla_core.documents import Document
 from franka_vla_data.info import Format
 from franka_vla_sim.randomization import Randomization
 from franka_vla_sim.scenes import SceneSpec
+from franka_vla_sim.worlds import WorldName
+from sim_datagen.planning.planners import PlannerName
 
 _SEED_BITS = 48
 """Enough that no two attempts share a scene, and few enough for any JSON reader."""
@@ -29,6 +31,12 @@ class GenerationSettings(Document):
     perturb: bool = False
     labels: bool = False
     """Whether to store depth and segmentation."""
+    world: WorldName = "mujoco"
+    planner: PlannerName = "cpu"
+
+    @property
+    def needs_gpu(self) -> bool:
+        return self.world == "isaac" or self.planner == "curobo"
 
     @property
     def task_file(self) -> Path | None:

@@ -9,6 +9,7 @@ from queue import SimpleQueue
 
 from franka_vla_core.errors import FrankaVlaError
 from franka_vla_sim.worlds import open_world
+from sim_datagen.planning.planners import open_planner
 from sim_datagen.production import produce_episode
 from sim_datagen.recipe import Recipe
 
@@ -20,10 +21,11 @@ def main() -> None:
     threading.Thread(target=_read_until_the_parent_is_gone, args=[lines], daemon=True).start()
     try:
         recipe = Recipe.model_validate_json(lines.get())
-        world = open_world(recipe.rig, recipe.settings.image_size)
+        planner = open_planner(recipe.rig, recipe.settings.planner)
+        world = open_world(recipe.rig, recipe.settings.image_size, recipe.settings.world)
         while True:
             index, folder = json.loads(lines.get())
-            produce_episode(recipe, world, index, Path(folder))
+            produce_episode(recipe, world, index, Path(folder), planner=planner)
             print(json.dumps({}), file=answers, flush=True)
     except (FrankaVlaError, OSError) as error:
         number = error.errno if isinstance(error, OSError) else None

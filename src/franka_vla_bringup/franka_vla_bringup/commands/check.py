@@ -11,6 +11,8 @@ import typer
 from franka_vla_bringup.commands.options import ApiKeyOption, SeedOption, SimOption, TaskOption
 from franka_vla_core.command_line import RigOption
 from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_sim.worlds import WorldName
+from sim_datagen.planning.planners import PlannerName
 
 if TYPE_CHECKING:
     from franka_vla_client.preflight import Finding
@@ -37,10 +39,21 @@ def check(
             metavar="DIR", help="A new folder for each image with the simulated arm drawn over it."
         ),
     ] = None,
+    world: Annotated[
+        WorldName | None, typer.Option(help="Test this simulator, in place of a robot.")
+    ] = None,
+    planner: Annotated[
+        PlannerName | None, typer.Option(help="Test this planner, in place of a robot.")
+    ] = None,
     api_key: ApiKeyOption = None,
     rig_file: RigOption = None,
 ) -> None:
     """Check the rig, robot, cameras and server without moving anything, or check a dataset."""
+    if (world or planner) and (dataset or server or sim):
+        raise InputError(
+            "--world and --planner test a simulator and a planner alone. Check a dataset, "
+            "--server or --sim in a command of its own."
+        )
     if dataset is not None:
         from franka_vla_data.cli import check_dataset
 
@@ -54,6 +67,13 @@ def check(
     rig = load_rig(rig_file)
     if out is not None:
         require_unused_folder(out)
+    if world or planner:
+        from franka_vla_bringup.back_ends import check_back_ends
+        from franka_vla_bringup.simulated_run import SceneChoice
+
+        scene = SceneChoice(task or "pick_place", seed).spec()
+        _require_passed(check_back_ends(rig, world, planner, scene, out), "Not fit to make data")
+        return
 
     def findings() -> Iterator["Finding"]:
         yield preflight.check_rig(rig)
@@ -71,9 +91,13 @@ def check(
             else:
                 yield from preflight.check_server(robot, rig, server, api_key, prompt)
 
-    failed = [finding.subject for finding in findings() if _shown(finding).passed is False]
+    _require_passed(findings(), "Not ready to run")
+
+
+def _require_passed(findings: Iterator["Finding"], verdict: str) -> None:
+    failed = [finding.subject for finding in findings if _shown(finding).passed is False]
     if failed:
-        raise InputError(f"Not ready to run. Mend what failed above: {', '.join(failed)}.")
+        raise InputError(f"{verdict}. Mend what failed above: {', '.join(failed)}.")
 
 
 def _open_robot(

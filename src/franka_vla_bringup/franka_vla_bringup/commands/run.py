@@ -16,6 +16,7 @@ from franka_vla_bringup.commands.options import (
 )
 from franka_vla_core.command_line import RigOption, progress
 from franka_vla_core.errors import Fault, InputError
+from franka_vla_sim.worlds import WorldName
 
 if TYPE_CHECKING:
     from franka_vla_client.rollout import Tick
@@ -34,6 +35,9 @@ def run(
     server: Annotated[str, typer.Option(metavar="ws://HOST:PORT", help="An openpi server.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the run.")],
     sim: SimOption = False,
+    world: Annotated[
+        WorldName | None, typer.Option(help="With --sim: the simulator.", show_default="mujoco")
+    ] = None,
     task: TaskOption = None,
     seed: SeedOption = None,
     user_objects: Annotated[
@@ -82,10 +86,10 @@ def run(
 
         with step_progress() as on_tick:
             choice = SceneChoice(task, seed, user_objects)
-            summary = run_in_simulation(rig, options, choice, latency, on_tick)
-    elif (task, seed, user_objects, latency) != (None,) * 4:
+            summary = run_in_simulation(rig, options, choice, latency, on_tick, world or "mujoco")
+    elif (world, task, seed, user_objects, latency) != (None,) * 5:
         raise InputError(
-            "--task, --seed, --user-objects and --latency are for a simulation. Add --sim."
+            "--world, --task, --seed, --user-objects and --latency are for a simulation. Add --sim."
         )
     else:
         summary = _run_on_the_arm(rig, rig_file, options)

@@ -1,0 +1,33 @@
+"""How `generate` shares out GPUs, and records its world and planner."""
+
+import pytest
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.rig import load_rig
+from sim_datagen.local_workers import worker_environments
+from sim_datagen.ray_workers import gpu_share
+from sim_datagen.recipe import Recipe
+from sim_datagen.settings import GenerationSettings
+
+
+def test_local_workers_take_the_gpus_in_turn(monkeypatch):
+    monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "2,5")
+    environments = worker_environments(3, [2, 5])
+    assert [each["CUDA_VISIBLE_DEVICES"] for each in environments] == ["2", "5", "2"]
+    assert worker_environments(1, [])[0]["CUDA_VISIBLE_DEVICES"] == "2,5"
+
+
+@pytest.mark.parametrize(("workers", "share"), [(None, 1), (1, 1), (2, 1), (3, 0.5), (8, 0.25)])
+def test_ray_workers_share_gpus_only_when_there_are_more_of_them(workers, share):
+    assert gpu_share({"CPU": 32.0, "GPU": 2.0}, workers) == share
+
+
+def test_a_cluster_without_gpus_is_refused():
+    with pytest.raises(InputError, match="cluster has none"):
+        gpu_share({"CPU": 32.0}, None)
+
+
+def test_the_dataset_records_its_world_and_planner():
+    settings = GenerationSettings(task="pick_place", world="isaac", planner="curobo")
+    source = Recipe.checked(load_rig(), settings).description.source
+    assert (source["world"], source["planner"]) == ("isaac", "curobo")
