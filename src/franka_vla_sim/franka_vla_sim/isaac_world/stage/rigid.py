@@ -17,6 +17,8 @@ VELOCITY_ITERATIONS = 1
 
 _CONTACT_OFFSET_M = 0.003
 _MAX_DEPENETRATION_M_S = 0.5
+_PRISM_SIDES = 32
+"""PhysX keeps 64 corners of a hull."""
 
 
 def add_body(stage: Usd.Stage, path: str, pose: FloatArray, **physx: object) -> Usd.Prim:
@@ -43,18 +45,16 @@ def add_collider(body: Usd.Prim, shape: Shape, friction: float, **physx: object)
     if shape.kind == "box":
         form = UsdGeom.Cube.Define(stage, path)
         form.CreateSizeAttr(1.0)
-    elif shape.kind == "cylinder" or (shape.kind == "capsule" and length > width):
-        is_capsule = shape.kind == "capsule"
-        form = (UsdGeom.Capsule if is_capsule else UsdGeom.Cylinder).Define(stage, path)
+    elif shape.kind == "capsule" and length > width:
+        form = UsdGeom.Capsule.Define(stage, path)
         form.CreateAxisAttr(UsdGeom.Tokens.z)
         form.CreateRadiusAttr(width / 2)
-        form.CreateHeightAttr(length - width if is_capsule else length)
-    elif shape.mesh_file is None and width == depth == length:
+        form.CreateHeightAttr(length - width)
+    elif shape.kind in ("sphere", "capsule") and width == depth == length:
         form = UsdGeom.Sphere.Define(stage, path)
         form.CreateRadiusAttr(width / 2)
     else:
-        mesh = read_mesh(shape.mesh_file) if shape.mesh_file else trimesh.creation.icosphere(2)
-        hull = mesh.convex_hull
+        hull = _mesh(shape).convex_hull
         form = _convex_mesh(stage, path, fitted(hull.vertices, shape.size_m), hull)
     place(form.GetPrim(), shape.pose.matrix)
     if shape.kind == "box":
@@ -73,6 +73,18 @@ def pass_through(body: Usd.Prim, others: Iterable[str]) -> None:
     pairs = UsdPhysics.FilteredPairsAPI.Apply(body).CreateFilteredPairsRel()
     for path in others:
         pairs.AddTarget(path)
+
+
+def _mesh(shape: Shape) -> trimesh.Trimesh:
+    """A cylinder is a prism, since PhysX's exact one can wobble on its end for ever."""
+    mesh: trimesh.Trimesh
+    if shape.mesh_file is not None:
+        mesh = read_mesh(shape.mesh_file)
+    elif shape.kind == "cylinder":
+        mesh = trimesh.creation.cylinder(1, 1, sections=_PRISM_SIDES)
+    else:
+        mesh = trimesh.creation.icosphere(2)
+    return mesh
 
 
 def _next_collider_path(body: Usd.Prim) -> str:
