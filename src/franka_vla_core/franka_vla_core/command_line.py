@@ -1,5 +1,6 @@
 """What every command shares: common options, progress, and one message for a failure."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Iterator
@@ -11,7 +12,7 @@ import typer
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from franka_vla_core.errors import FrankaVlaError
+from franka_vla_core.errors import FrankaVlaError, InputError
 
 RigOption = Annotated[
     Path | None,
@@ -49,6 +50,14 @@ def without_ros_arguments(arguments: list[str]) -> list[str]:
         elif argument == "--":
             inside = False
     return kept
+
+
+def image_size_of(text: str) -> tuple[int, int]:
+    """Return the (width, height) that --image-size gives."""
+    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
+    if match is None:
+        raise InputError(f"--image-size takes a width and a height, as in 320x240, not '{text}'.")
+    return int(match[1]), int(match[2])
 
 
 @contextmanager

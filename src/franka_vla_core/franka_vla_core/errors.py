@@ -13,6 +13,10 @@ class Fault(FrankaVlaError):
     """The run must end. The controller still plays its goal, so the arm is braked."""
 
 
+class PathBlocked(Fault):
+    """A path would hit the table or the arm, or leave the workspace. None of it was sent."""
+
+
 class GoalRejected(Fault):
     """The controller refused a goal and still plays the one before it."""
 

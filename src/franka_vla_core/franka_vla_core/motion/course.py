@@ -10,7 +10,7 @@ import numpy as np
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.collision import CollisionModel
-from franka_vla_core.errors import Fault
+from franka_vla_core.errors import PathBlocked
 from franka_vla_core.goal_check import require_safe
 from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.gripper import GripperChange, change_steps, waiting_place
@@ -162,7 +162,7 @@ class Course:
         positions = path.positions_rad(np.arange(index - 1, path.end + 1, dtype=np.float64))
         violation = self.collisions.first_violation(positions, may_escape=True)
         if violation:
-            raise Fault(
+            raise PathBlocked(
                 f"The path would {violation}, so it was not played. Check the workspace section "
                 "of the rig, and that the scene is one that the policy was trained for."
             )
