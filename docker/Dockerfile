@@ -33,6 +33,7 @@ RUN uv pip install --system --no-cache --constraints constraints.txt .
 WORKDIR /data
 
 FROM plain AS policy
+RUN uv pip install --system --no-cache --constraints /opt/franka-vla/constraints.txt "/opt/franka-vla[train]"
 EXPOSE 8000
 ENTRYPOINT ["franka-vla", "serve", "--host", "0.0.0.0"]
 

@@ -29,6 +29,7 @@ services:
       FRANKA_VLA_API_KEY:
     ports:
       - ${POLICY_ADDRESS:-127.0.0.1}:8000:8000
+    gpus: all  # Remove this on a computer without one.
 
   client:
     <<: *lab

@@ -10,15 +10,15 @@ if [[ ${ROS_DISTRO:-} != jazzy ]]; then
 fi
 
 if [[ ${1:-} == --robot-side ]]; then
-  requirements=(src/{franka_vla_core,franka_vla_client,camera_calibration_tools}/setup.py)
+  requirements=(--requirements=src/{franka_vla_core,franka_vla_client,camera_calibration_tools}/setup.py)
 else
-  requirements=(pyproject.toml)
+  requirements=(--requirements=pyproject.toml --extra=teleop)
 fi
 
 venv=.venv-ros
 "$UV" venv --quiet --allow-existing --system-site-packages --python "${ROS_PYTHON:-/usr/bin/python3}" "$venv"
 "$UV" pip install --python "$venv" --compile-bytecode --constraints constraints-ros.txt \
-  "${requirements[@]/#/--requirements=}" --requirements=tools/ros_env/laptop.in
+  "${requirements[@]}" --requirements=tools/ros_env/laptop.in
 
 # Ubuntu's older matplotlib would otherwise claim this namespace from ours.
 echo "import mpl_toolkits" >"$venv/lib/python3.12/site-packages/matplotlib_first.pth"

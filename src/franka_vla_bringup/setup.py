@@ -16,7 +16,17 @@ setup(
         (f"share/{NAME}/launch", [str(file) for file in Path("share/launch").glob("*.py")]),
         (f"share/{NAME}/config", [str(file) for file in Path("share/config").glob("*.*")]),
     ],
-    install_requires=["numpy", "opencv-python-headless", "pillow", "pydantic", "scipy", "typer"],
+    install_requires=[
+        "av",
+        "gymnasium",
+        "jinja2",
+        "numpy",
+        "opencv-python-headless",
+        "pillow",
+        "pydantic",
+        "scipy",
+        "typer",
+    ],
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [

@@ -11,7 +11,22 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["numpy", "typer", "websockets"],
+    install_requires=[
+        "huggingface-hub",
+        "jinja2",
+        "matplotlib",
+        "numpy",
+        "opencv-python-headless",
+        "pydantic",
+        "scipy",
+        "typer",
+        "websockets",
+    ],
     extras_require={"test": ["pytest"]},
-    entry_points={"console_scripts": ["serve = franka_vla_policy.cli:main"]},
+    entry_points={
+        "console_scripts": [
+            "serve = franka_vla_policy.cli:main",
+            "train = franka_vla_policy.cli:train_main",
+        ]
+    },
 )

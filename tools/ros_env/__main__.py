@@ -6,6 +6,7 @@
 In both, FRANKA_VLA_FULL_PYTHON names the calling Python, which has the simulator.
 """
 
+import compileall
 import fcntl
 import os
 import socket
@@ -15,6 +16,12 @@ import build
 
 # Below 101, DDS ports stay clear of Linux's ephemeral ones.
 DOMAINS = range(60, 100)
+UNSET = (
+    "ROS_DISCOVERY_SERVER",
+    "ROS_LOCALHOST_ONLY",
+    "ROS_STATIC_PEERS",
+    "PYTHONDONTWRITEBYTECODE",  # Compiling at every start is slow under emulation.
+)
 
 
 def claim_domain() -> tuple[int, socket.socket]:
@@ -61,9 +68,10 @@ def main(kind: str, arguments: list[str]) -> None:
         if kind == "ros" and not build.ros_is_sourced():
             python = build.build_jazzy()
             environment |= jazzy_paths()
+        compileall.compile_dir(build.WORKSPACE / "src", quiet=2)
     domain, claim = claim_domain()
     claim.set_inheritable(True)
-    for name in ("ROS_DISCOVERY_SERVER", "ROS_STATIC_PEERS", "ROS_LOCALHOST_ONLY"):
+    for name in UNSET:
         environment.pop(name, None)
     os.execve(python, [python, *arguments], environment | private_graph(domain))
 

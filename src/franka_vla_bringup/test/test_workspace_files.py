@@ -10,7 +10,11 @@ import pytest
 
 SOURCES = Path(__file__).parents[2]
 PACKAGES = sorted(path.parent.name for path in SOURCES.glob("*/package.xml"))
-EXTRAS = {"ray", "lerobot", "torch"}
+OPTIONAL = {
+    *("lerobot", "safetensors", "torch", "torchvision", "tqdm", "transformers"),  # train
+    *("ray", "pygame"),  # the other extras
+    *("curobo", "isaacsim", "omni", "pxr", "openpi", "openpi_client", "tyro"),  # installed apart
+}
 BROUGHT_ALONG = {"pydantic_core": "pydantic", "mpl_toolkits": "matplotlib"}
 
 
@@ -22,7 +26,7 @@ def imported_by(package):
                 names |= {alias.name.partition(".")[0] for alias in node.names}
             elif isinstance(node, ast.ImportFrom) and node.level == 0:
                 names.add(node.module.partition(".")[0])
-    return names - sys.stdlib_module_names - EXTRAS - {package}
+    return names - sys.stdlib_module_names - OPTIONAL - {package}
 
 
 def setup_argument(package, name):

@@ -1,29 +1,24 @@
-"""The node /simulated_robot, and how its time passes."""
+"""The node /simulated_robot."""
 
 import threading
 import time
-from contextlib import closing
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
 from typing import Any
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
-from rosgraph_msgs.msg import Clock
+from rclpy.executors import SingleThreadedExecutor, TimeoutException
 from std_srvs.srv import Trigger
 
-from franka_vla_bringup.simulated_node.actions import Controller, Hand, nanoseconds
+from franka_vla_bringup.simulated_node.actions import Controller, Hand
 from franka_vla_bringup.simulated_node.driver import Driver
+from franka_vla_bringup.simulated_node.pacing import Lockstep, RealTime
 from franka_vla_bringup.simulated_node.settings import Mishaps, Setup
 from franka_vla_bringup.simulated_node.simulator_process import SimulatorProcess
 from franka_vla_bringup.simulated_node.topics import ArmTopics, CameraTopics
 from franka_vla_client.ros import parameters
-from franka_vla_client.ros.goals import stamp_message
-from franka_vla_client.ros.link import LATCHED, WAKE_TOPIC
 from franka_vla_core.rig import Rig, load_rig
 from franka_vla_core.trajectory import NANOSECONDS
-
-_LONGEST_STEP_NS = NANOSECONDS // 50
-_FREE_RUNNING_STEP_S = 0.005
-_CLOCK_REPEAT_S = 0.25
 
 
 class SimulatedCell:
@@ -45,13 +40,13 @@ class SimulatedCell:
         self._arm_topics = ArmTopics(node, rig)
         self._cameras = {name: CameraTopics(node, rig, name) for name in rig.policy.cameras}
         self._frame_period_ns = round(NANOSECONDS / setup.camera_rate_hz)
-        self.now_ns = self._next_frame_ns = 0
+        self._next_frame_ns = 0
         node.create_service(Trigger, "~/task_succeeded", self._judge_task)
         self.epoch_ns = time.time_ns()
 
     def advance(self, time_ns: int) -> None:
         """Simulate up to this time, and publish what is then measured."""
-        mishaps, self.now_ns = self._mishaps(), time_ns
+        mishaps = self._mishaps()
         state = self._simulator.call("advance", time_ns=time_ns)
         if state["reflex"] or mishaps.reflex:
             self._driver.drop_hardware(state["reflex"] or "the parameter reflex is set")
@@ -85,36 +80,29 @@ def serve(shutdown: threading.Event) -> None:
         simulator.call("render")  # The first picture is slow.
         cell = SimulatedCell(node, rig, setup, simulator)
         node.get_logger().info(f"Ready. The scene's prompt: {prompt!r}")
-        executor = SingleThreadedExecutor()
-        executor.add_node(node)
-        if setup.lockstep:
-            _run_in_lockstep(node, cell, executor, shutdown)
-        while not shutdown.is_set():
-            executor.spin_once(timeout_sec=_FREE_RUNNING_STEP_S)
-            cell.advance(time.time_ns() - cell.epoch_ns)
+        pacing = Lockstep if setup.lockstep else RealTime
+        turn = threading.Lock()
+
+        def advance(time_ns: int) -> None:
+            with turn:
+                cell.advance(time_ns)
+
+        # Requests have a thread of their own, since rclpy is slow to go over so many services.
+        with ThreadPoolExecutor(1) as pool:
+            requests = pool.submit(_answer_requests, node, turn, shutdown)
+            try:
+                pacing(cell.epoch_ns, advance).run(lambda: shutdown.is_set() or requests.done())
+            finally:
+                shutdown.set()
+            requests.result()
 
 
-def _run_in_lockstep(
-    node: Any, cell: SimulatedCell, executor: Any, shutdown: threading.Event
-) -> None:
-    """Go as far as the client waits, and no faster than real time. /clock follows the data."""
-    clock = node.create_publisher(Clock, "/clock", 1)
-    woken_s = time.monotonic()
-
-    def tell_time() -> None:
-        clock.publish(Clock(clock=stamp_message(cell.epoch_ns + cell.now_ns)))
-
-    def wake(message: Any) -> None:
-        nonlocal woken_s
-        while (left_ns := nanoseconds(message.clock) - cell.epoch_ns - cell.now_ns) > 0:
-            step_ns = min(left_ns, _LONGEST_STEP_NS)
-            if shutdown.wait(max(woken_s + step_ns / NANOSECONDS - time.monotonic(), 0)):
-                return
-            woken_s = time.monotonic()
-            cell.advance(cell.now_ns + step_ns)
-        tell_time()
-
-    node.create_subscription(Clock, WAKE_TOPIC, wake, LATCHED)
-    node.create_timer(_CLOCK_REPEAT_S, tell_time)  # For a client that starts later.
+def _answer_requests(node: Any, turn: threading.Lock, shutdown: threading.Event) -> None:
+    executor = SingleThreadedExecutor()
+    executor.add_node(node)
     while not shutdown.is_set():
-        executor.spin_once(timeout_sec=_CLOCK_REPEAT_S)
+        with suppress(TimeoutException):
+            handler, _, _ = executor.wait_for_ready_callbacks(timeout_sec=1.0)
+            with turn:
+                handler()
+            handler.result()

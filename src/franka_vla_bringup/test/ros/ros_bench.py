@@ -82,6 +82,7 @@ class Bench:
         while not (value := condition()):
             for name in needed:
                 assert self.processes[name].poll() is None, self.log(name)
+                assert "Traceback" not in self.log(name), self.log(name)
             assert time.monotonic() < deadline, self.log("robot") + self.log("client")
             self._executor.spin_once(timeout_sec=0.5)
         return value

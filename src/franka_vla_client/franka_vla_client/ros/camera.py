@@ -22,7 +22,11 @@ class Camera:
         self._info = Feed(link, CameraInfo, topics.info)
 
     def require_live(self) -> None:
-        self._images.require_live()
+        try:
+            self._images.require_live()
+        except InputError as error:
+            hint = "A best-effort camera needs ros.reliable_images: false."
+            raise InputError(f"Camera {self._name} is silent. {error} {hint}") from error
         self._link.require(
             lambda: self._info.poll() or self._info.stamp_ns is not None,
             f"a message on {self._info.topic}",
@@ -59,7 +63,7 @@ class Camera:
 
     def _age_s(self, controller_ns: int) -> float:
         self._images.poll()
-        clocks_ns = (self._link.node.get_clock().now().nanoseconds, controller_ns)
+        clocks_ns = (self._link.date_ns(), controller_ns)
         return image_age_s(
             (self._images.stamp_ns or 0) / NANOSECONDS,
             self._images.silence_s,

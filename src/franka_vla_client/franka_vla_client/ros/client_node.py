@@ -1,7 +1,9 @@
 """The node /vla/client: the operator's services around the rollout loop."""
 
 import threading
+import time
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from typing import Any
 
@@ -25,6 +27,7 @@ from franka_vla_core.rig import load_rig
 _THREADS = 6
 """A command and any `stop` each hold one while they wait."""
 _DIAGNOSTICS_PERIOD_S = 1.0
+_SIGNAL_POLL_S = 0.02
 
 
 class ClientNode:
@@ -97,14 +100,23 @@ def serve(shutdown: threading.Event) -> Answer | None:
         client = ClientNode(link)
         executor = MultiThreadedExecutor(_THREADS)
         executor.add_node(client.node)
-        try:
-            while not shutdown.is_set():
-                executor.spin_once(timeout_sec=0.05)
-        finally:
+        has_stopped = threading.Event()
+        with ThreadPoolExecutor(1) as pool:
+            spinning = pool.submit(_spin, executor, has_stopped)
+            # Python runs a signal's handler only while the main thread is awake.
+            while not shutdown.is_set() and not spinning.done():
+                time.sleep(_SIGNAL_POLL_S)
             was_busy = client.jobs.status.activity != "idle"
             client.jobs.close()  # The arm brakes and the run is written while ROS is still up.
-            executor.shutdown()
+            has_stopped.set()
+        executor.shutdown()
+        spinning.result()
         return client.jobs.status.last if was_busy else None
+
+
+def _spin(executor: Any, until: threading.Event) -> None:
+    while not until.is_set():
+        executor.spin_once(timeout_sec=_DIAGNOSTICS_PERIOD_S)
 
 
 def _as_trigger(command: Callable[[], Answer]) -> Callable[[Any, Any], Any]:

@@ -8,6 +8,7 @@ import struct
 from typing import Any
 
 from rclpy.callback_groups import ReentrantCallbackGroup
+from rclpy.event_handler import SubscriptionEventCallbacks
 from rclpy.qos import QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
 
@@ -43,7 +44,13 @@ class Feed:
         )
         self._depth = quality.depth
         self._subscription = link.node.create_subscription(
-            kind, topic, lambda _: None, quality, callback_group=_NeverRun(), raw=True
+            kind,
+            topic,
+            lambda _: None,
+            quality,
+            callback_group=_NeverRun(),
+            event_callbacks=SubscriptionEventCallbacks(use_default_callbacks=False),
+            raw=True,
         )
 
     @property

@@ -10,6 +10,7 @@ from typing import Any
 
 import rclpy
 from rclpy.executors import SingleThreadedExecutor
+from rclpy.parameter import Parameter
 from rclpy.qos import DurabilityPolicy, QoSProfile
 from rclpy.time import Time
 from rosgraph_msgs.msg import Clock
@@ -38,8 +39,12 @@ class Link:
         self._executor.add_node(self.node)
         self._clients: dict[str, Any] = {}
         self.is_simulated: bool = self.node.get_parameter("use_sim_time").value
-        self._wake = self.node.create_publisher(Clock, WAKE_TOPIC, LATCHED)
-        self._stalled_until_ns = 0
+        self._simulated_ns, self._is_stalled = 0, False
+        if self.is_simulated:
+            # rclpy's own /clock subscription would only do the same work again.
+            self.node.set_parameters([Parameter("use_sim_time", value=False)])
+            self.node.create_subscription(Clock, "/clock", self._on_clock, 1)
+            self._wake = self.node.create_publisher(Clock, WAKE_TOPIC, LATCHED)
 
     def close(self) -> None:
         self._executor.shutdown()
@@ -47,9 +52,11 @@ class Link:
 
     def now_ns(self) -> int:
         """A clock that setting this computer's date does not move, or else the simulation's."""
-        if not self.is_simulated:
-            return time.monotonic_ns()
-        return max(int(self.node.get_clock().now().nanoseconds), self._stalled_until_ns)
+        return self._simulated_ns if self.is_simulated else time.monotonic_ns()
+
+    def date_ns(self) -> int:
+        """The clock that nodes on this computer stamp their messages with."""
+        return self._simulated_ns if self.is_simulated else time.time_ns()
 
     def sleep_until(self, wake_ns: int) -> None:
         if not self.is_simulated:
@@ -58,10 +65,10 @@ class Link:
                 self._executor.spin_once(timeout_sec=left_ns / NANOSECONDS)
             return
         self._wake.publish(Clock(clock=Time(nanoseconds=wake_ns).to_msg()))
-        is_stalled = self._stalled_until_ns > self.node.get_clock().now().nanoseconds
-        patience_s = _POLL_S if is_stalled else _STALLED_SIMULATION_S
+        patience_s = _POLL_S if self._is_stalled else _STALLED_SIMULATION_S
         if not self._spin_until(lambda: self.now_ns() >= wake_ns, patience_s):
-            self._stalled_until_ns = wake_ns  # Time goes on, so that the silence becomes a fault.
+            # Time goes on, so that the silence becomes a fault.
+            self._simulated_ns, self._is_stalled = wake_ns, True
 
     def sleep(self, duration_s: float) -> None:
         self.sleep_until(self.now_ns() + round(duration_s * NANOSECONDS))
@@ -102,10 +109,13 @@ class Link:
         """Take in the simulation's clock, which has moved on if another client used it."""
         if not self.is_simulated:
             return
-        self._stalled_until_ns = 0
+        self._simulated_ns = 0
         if not self._spin_until(self.now_ns, _STALLED_SIMULATION_S):
             raise InputError("use_sim_time is set, but nothing publishes /clock. Start the robot.")
-        self.sleep(_POLL_S)
+
+    def _on_clock(self, message: Any) -> None:
+        self._simulated_ns = message.clock.sec * NANOSECONDS + message.clock.nanosec
+        self._is_stalled = False
 
     def _spin_until(self, condition: Callable[[], object], wall_timeout_s: float) -> bool:
         deadline_s = time.monotonic() + wall_timeout_s
