@@ -7,7 +7,7 @@ SOURCES := pyproject.toml constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo setup setup-train setup-dev test lint test-python test-install format pins
+.PHONY: help demo setup setup-train setup-teleop setup-dev test lint test-python test-install format pins
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "%-14s %s\n", $$1, $$2}'
@@ -20,6 +20,9 @@ setup: .venv/.installed ## Install, leaving .venv/bin/franka-vla
 
 setup-train: setup ## Add lerobot and PyTorch
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[train]'
+
+setup-teleop: setup ## Add pygame-ce, for the gamepad and the live view
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[teleop]'
 
 setup-dev: setup-train ## Add what the tests need
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray,teleop]'

@@ -5,17 +5,23 @@ from franka_vla_bringup.commands.check import check
 from franka_vla_bringup.commands.demo import demo
 from franka_vla_bringup.commands.eval import evaluate
 from franka_vla_bringup.commands.run import run
+from franka_vla_bringup.commands.teleop import teleop
 from franka_vla_client.cli import report
 from franka_vla_core.command_line import new_app, run_app
 from franka_vla_data.cli import push, recompute_stats
 from franka_vla_policy.cli import serve
+from franka_vla_policy.inspection.command import inspect
 from franka_vla_policy.learning.command import train
+from franka_vla_policy.openpi_route.command import openpi
 from sim_datagen.cli import generate, preview
 
 app = new_app("From a bare Franka to a vision-language-action policy running on it.")
 for command in (demo, preview, generate, recompute_stats, push, train, serve, check, run, report):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(inspect)
+app.command()(openpi)
+app.command()(teleop)
 app.add_typer(calibrate, name="calibrate")
 
 

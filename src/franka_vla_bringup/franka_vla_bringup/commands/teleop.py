@@ -1,0 +1,63 @@
+"""`franka-vla teleop`."""
+
+import os
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+
+from franka_vla_bringup.commands.options import SimOption, TaskOption
+from franka_vla_core.command_line import RigOption, image_size_of
+from franka_vla_core.errors import InputError
+
+
+def teleop(
+    sim: SimOption = False,
+    task: TaskOption = None,
+    seed: Annotated[
+        int | None, typer.Option(min=0, help="With --sim: the first scene's seed. Default: 0.")
+    ] = None,
+    user_objects: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="With --sim: objects from your meshes.")
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Record into this dataset, or extend it.")
+    ] = None,
+    prompt: Annotated[
+        str | None, typer.Option(help="What the episodes show. Default: the scene's prompt.")
+    ] = None,
+    format: Annotated[Literal["v3.0", "v2.1"], typer.Option(help="LeRobot's version.")] = "v3.0",
+    image_size: Annotated[
+        str | None, typer.Option(metavar="WxH", help="In pixels.", show_default="the rig's")
+    ] = None,
+    runs: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep a run folder for each take in here.")
+    ] = None,
+    rig_file: RigOption = None,
+) -> None:
+    """Drive the arm by gamepad or keyboard, with a live view, and record demonstrations."""
+    from franka_vla_bringup.environment.settings import CellSettings
+    from franka_vla_client.signals import stop_on_signals
+    from franka_vla_core.documents import validated
+
+    if not sim and (task, seed, user_objects) != (None,) * 3:
+        raise InputError("--task, --seed and --user-objects are for a simulation. Add --sim.")
+    if out and not (task if prompt is None else prompt.strip()):
+        raise InputError("A dataset must say what its episodes show. Give --prompt.")
+    if out and runs and out.resolve() in (runs.resolve(), *runs.resolve().parents):
+        raise InputError("A dataset's folder holds only the dataset. Give --runs another folder.")
+    if find_spec("pygame") is None:
+        raise InputError(
+            "Teleoperation needs pygame-ce. Run `make setup-teleop` in a clone, or install "
+            "franka-vla[teleop]."
+        )
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    from franka_vla_bringup.teleop.session import TeleopOptions, teleoperate
+
+    given = {"sim": sim, "config": rig_file, "task": task, "prompt": prompt}
+    scene = {"user_objects": user_objects and user_objects.absolute()}
+    size = None if image_size is None else image_size_of(image_size)
+    cell = validated(CellSettings, given | {"scene": scene, "image_size": size}, "An option").open()
+    with stop_on_signals() as stop:
+        teleoperate(cell, TeleopOptions(out, format, runs, seed or 0), stop)

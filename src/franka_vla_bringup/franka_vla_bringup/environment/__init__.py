@@ -1,0 +1,1 @@
+"""One Gymnasium environment for the simulated and the real arm, and the motion beneath it."""

@@ -1,0 +1,1 @@
+"""Driving the arm by gamepad or keyboard, and recording what it does."""
