@@ -1,6 +1,8 @@
 """An evaluation's folder. Each attempt is saved whole as it ends, so any stop can be resumed."""
 
+import fcntl
 import json
+import os
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -16,7 +18,6 @@ from franka_vla_bringup.evaluation.records import Attempt, Player, Settings, Sit
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.output import require_unused_folder, write_atomically
-from franka_vla_data.claim import locked
 
 TERMS_NAME = "terms.json"
 _MAY_CHANGE: dict[str, Any] = {
@@ -76,13 +77,27 @@ def opened(root: Path, terms: Terms) -> Iterator[Folder]:
     if not path.is_file():
         require_unused_folder(root)
     root.mkdir(parents=True, exist_ok=True)
-    with locked(root):
+    with _held(root):
         folder = Folder(root, terms)
         if folder.attempts:
             stored = _read(Terms, path)
             folder.terms = _joined(stored, terms, folder)
         write_atomically(path, folder.terms.model_dump_json(indent=2))
         yield folder
+
+
+@contextmanager
+def _held(root: Path) -> Iterator[None]:
+    descriptor = os.open(root, os.O_RDONLY)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError as error:
+        os.close(descriptor)
+        raise InputError(f"Another evaluation is using {root}. Wait for it to end.") from error
+    try:
+        yield
+    finally:
+        os.close(descriptor)
 
 
 def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:

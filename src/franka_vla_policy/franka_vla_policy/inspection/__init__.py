@@ -1,0 +1,1 @@
+"""A policy's predictions against demonstrations, with no arm and no simulator."""

@@ -1,0 +1,73 @@
+"""The `inspect` command."""
+
+import math
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from franka_vla_core.command_line import RigOption, progress
+from franka_vla_core.errors import InputError
+from franka_vla_policy.cli import API_KEY_VARIABLE
+
+if TYPE_CHECKING:
+    from franka_vla_policy.inspection.report import Inspection
+
+
+def inspect(
+    policy: Annotated[
+        str, typer.Argument(metavar="CHECKPOINT_OR_SERVER", help="A folder, or ws://HOST:PORT.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the report.")],
+    dataset: Annotated[
+        Path | None, typer.Option(metavar="DIR", show_default="the checkpoint's first")
+    ] = None,
+    episode: Annotated[
+        list[int] | None, typer.Option(help="May be repeated.", show_default="held-out ones")
+    ] = None,
+    api_key: Annotated[
+        str | None, typer.Option(envvar=API_KEY_VARIABLE, help="The server's, if it wants one.")
+    ] = None,
+    rig: RigOption = None,
+) -> None:
+    """Draw a policy's predicted paths against demonstrated ones, with the error of each joint.
+
+    Keys and units are those of the dataset's contract, whatever --rig says.
+    """
+    from franka_vla_core.output import require_unused_folder
+    from franka_vla_core.rig import load_rig
+    from franka_vla_policy.inspection import subjects
+    from franka_vla_policy.inspection.predictions import compare
+    from franka_vla_policy.inspection.report import write_report
+    from franka_vla_policy.learning.demonstrations import Demonstrations
+
+    load_rig(rig)
+    require_unused_folder(out)
+    trained_on = subjects.training_data(policy)
+    dataset = dataset or next((each.path for each in trained_on if each.path.is_dir()), None)
+    if dataset is None:
+        why = f"{trained_on[0].path} is gone" if trained_on else "A server names no dataset"
+        raise InputError(f"{why}. Give the demonstrations to compare with as --dataset.")
+    shown = Demonstrations([dataset])
+    chosen = subjects.chosen_episodes(shown, trained_on, episode or [])
+    subject, comparisons = subjects.open_subject(policy, api_key, shown.contract), []
+    with progress("Episodes", len(chosen)) as show:
+        for span, standing in chosen:
+            with subject.begin_episode() as asked:
+                comparisons.append(compare(asked, shown, span, standing))
+            show(len(comparisons))
+    inspection = write_report(out, subject.announcement.label, comparisons, shown.contract.policy)
+    print(*_summary(inspection), f"Report: {out.absolute() / 'report.html'}", sep="\n")
+
+
+def _summary(inspection: "Inspection") -> list[str]:
+    accuracy = inspection.accuracy
+    episodes = ", ".join(f"{each.episode} ({each.standing})" for each in inspection.episodes)
+    joints = ", ".join(f"{math.degrees(each):.2f}°" for each in accuracy.policy.joints_rad)
+    return [
+        f"Episodes: {episodes}",
+        f"Mean error at the fingertips: {1e3 * accuracy.policy.tcp_m:.1f} mm "
+        f"(standing still: {1e3 * accuracy.standing_still.tcp_m:.1f} mm)",
+        f"Mean error of joints 1 to 7: {joints}",
+        f"The gripper agrees in {accuracy.gripper_agreement:.0%} of steps.",
+    ]

@@ -1,0 +1,58 @@
+"""An inspection as JSON and as one offline page."""
+
+import base64
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal
+
+import jinja2
+
+from franka_vla_core.documents import Document
+from franka_vla_core.output import write_atomically
+from franka_vla_core.policy_interface import PolicyInterface
+from franka_vla_policy.inspection.figures import episode_figure, error_figure
+from franka_vla_policy.inspection.predictions import Accuracy, Comparison, Standing, accuracy_of
+
+
+class EpisodeAccuracy(Document):
+    episode: int
+    prompt: str
+    standing: Standing
+    accuracy: Accuracy
+
+
+class Inspection(Document):
+    version: Literal[1] = 1
+    policy: str
+    dataset: Path
+    accuracy: Accuracy
+    episodes: list[EpisodeAccuracy]
+
+
+def write_report(
+    out: Path, label: str, comparisons: Sequence[Comparison], interface: PolicyInterface
+) -> Inspection:
+    threshold_m, step_s = interface.gripper.threshold_m, interface.step_s
+    inspection = Inspection(
+        policy=label,
+        dataset=comparisons[0].span.dataset.root,
+        accuracy=accuracy_of(comparisons, threshold_m),
+        episodes=[
+            EpisodeAccuracy(
+                episode=each.span.episode,
+                prompt=each.span.prompt,
+                standing=each.standing,
+                accuracy=accuracy_of([each], threshold_m),
+            )
+            for each in comparisons
+        ],
+    )
+    pictures = [error_figure(inspection.accuracy, step_s)]
+    pictures += [episode_figure(each, step_s) for each in comparisons]
+    source = Path(__file__).with_name("report.html.jinja").read_text(encoding="utf-8")
+    page = jinja2.Template(source, autoescape=True, undefined=jinja2.StrictUndefined).render(
+        inspection=inspection, pictures=[base64.b64encode(each).decode() for each in pictures]
+    )
+    write_atomically(out / "inspection.json", inspection.model_dump_json(indent=2) + "\n")
+    write_atomically(out / "report.html", page)
+    return inspection

@@ -1,0 +1,244 @@
+"""Pi 0.5 on a Franka, with an unchanged openpi. In its checkout: `uv run FILE`.
+
+All that depends on the dataset is in settings.json, beside this file.
+"""
+# mypy: disable-error-code="import-not-found, import-untyped"
+
+import argparse
+import json
+import os
+import runpy
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from openpi_client import image_tools
+from pyarrow import parquet
+
+HERE = Path(__file__).resolve().parent
+NAME = "franka_pi05"
+ASSET_ID = "franka"
+JOINTS = 7
+DELTA_MASK = (True,) * JOINTS + (False,)
+"""Joints are learned as offsets from the state, and the gripper as it is."""
+SLOTS = ("base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb")
+
+Data = dict[str, Any]
+
+
+def request_of(interface: Data, state: Any, images: Data, prompt: str) -> Data:
+    """Return what the client sends, given each camera's uint8 (height, width, 3) picture."""
+    size = (interface["image_height"], interface["image_width"])
+    axes = (2, 0, 1) if interface["image_layout"] == "chw" else (0, 1, 2)
+    packed = {
+        interface["camera_keys"][camera]: image_tools.resize_with_pad(image, *size).transpose(axes)
+        for camera, image in images.items()
+    }
+    nested = {interface["images_key"]: packed} if interface["images_key"] else packed
+    return {interface["state_key"]: state, interface["prompt_key"]: prompt, **nested}
+
+
+@dataclass(frozen=True)
+class FrameAsRequest:
+    """Training only. From here on, a dataset's frame and a client's request take the same way."""
+
+    settings: Data
+
+    def __call__(self, frame: Data) -> Data:
+        images = {}
+        for camera in self.settings["slots"]:
+            floats = np.asarray(frame[f"observation.images.{camera}"]).transpose(1, 2, 0)
+            images[camera] = np.rint(255 * floats).astype(np.uint8)
+        state, interface = (
+            np.asarray(frame["observation.state"]),
+            self.settings["contract"]["policy"],
+        )
+        request = request_of(interface, state, images, frame["prompt"])
+        return request | {"actions": np.array(frame["action"])}
+
+
+@dataclass(frozen=True)
+class FrankaInputs:
+    settings: Data
+
+    def __call__(self, request: Data) -> Data:
+        interface, size = self.settings["contract"]["policy"], len(self.settings["floors"]["state"])
+        state = np.asarray(request[interface["state_key"]], np.float32)
+        if state.shape != (size,):  # openpi would take a short state, and write another prompt.
+            raise ValueError(f"The state has the shape {state.shape}. Send {size} numbers.")
+        sent = request[interface["images_key"]] if interface["images_key"] else request
+        axes = (1, 2, 0) if interface["image_layout"] == "chw" else (0, 1, 2)
+        images = {
+            slot: np.asarray(sent[interface["camera_keys"][camera]]).transpose(axes)
+            for camera, slot in self.settings["slots"].items()
+        }
+        if any(image.dtype != np.uint8 or image.shape[2] != 3 for image in images.values()):
+            raise ValueError(f"Send uint8 RGB images laid out as {interface['image_layout']}.")
+        black = np.zeros_like(next(iter(images.values())))
+        inputs = {
+            "state": state,
+            "image": {slot: images.get(slot, black) for slot in SLOTS},
+            "image_mask": {slot: np.bool_(slot in images) for slot in SLOTS},
+            "prompt": request[interface["prompt_key"]],
+        }
+        return inputs | ({"actions": request["actions"]} if "actions" in request else {})
+
+
+@dataclass(frozen=True)
+class FrankaOutputs:
+    actions_key: str
+
+    def __call__(self, outputs: Data) -> Data:
+        return {self.actions_key: np.asarray(outputs["actions"][:, : JOINTS + 1], np.float32)}
+
+
+def train_config(settings: Data, dataset: Path) -> Any:
+    from openpi import transforms
+    from openpi.models.pi0_config import Pi0Config
+    from openpi.training import config, weight_loaders
+
+    lora = {"paligemma_variant": "gemma_2b_lora", "action_expert_variant": "gemma_300m_lora"}
+    model = Pi0Config(pi05=True, action_horizon=50, **(lora if settings["lora"] else {}))
+    outputs = FrankaOutputs(settings["contract"]["policy"]["actions_key"])
+    franka = transforms.Group(
+        inputs=[FrankaInputs(settings), transforms.DeltaActions(DELTA_MASK)],
+        outputs=[transforms.AbsoluteActions(DELTA_MASK), outputs],
+    )
+    data = config.SimpleDataConfig(
+        repo_id=str(
+            dataset
+        ),  # lerobot appends it to its cache's path, which an absolute one resets.
+        assets=config.AssetsConfig(asset_id=ASSET_ID),
+        data_transforms=lambda _: franka,
+        base_config=config.DataConfig(
+            repack_transforms=transforms.Group(inputs=[FrameAsRequest(settings)]),
+            action_sequence_keys=("action",),
+            prompt_from_task=True,
+        ),
+    )
+    return config.TrainConfig(
+        name=NAME,
+        exp_name="run",
+        model=model,
+        data=data,
+        weight_loader=weight_loaders.CheckpointWeightLoader(
+            "gs://openpi-assets/checkpoints/pi05_base/params"
+        ),
+        freeze_filter=model.get_freeze_filter(),
+        ema_decay=None if settings["lora"] else 0.99,
+        assets_base_dir=str(HERE / "assets"),
+        checkpoint_base_dir=str(HERE / "checkpoints"),
+        resume=True,
+        wandb_enabled=False,
+        policy_metadata={"franka_vla": {"version": 1, "contract": settings["contract"]}},
+    )
+
+
+def widened(low: Any, high: Any, floors: list[float]) -> tuple[Any, Any]:
+    """Pi 0.5 divides by q99 - q01 without clipping, so a still joint's noise would become huge."""
+    middle, half = (low + high) / 2, np.maximum(high - low, floors) / 2
+    return middle - half, middle + half
+
+
+def episode_chunks(dataset: Path, horizon: int) -> Iterator[tuple[Any, Any]]:
+    """Yield each episode's states, and the chunk from each on, padded as lerobot pads it."""
+    for file in sorted(dataset.glob("data/*/episode_*.parquet")):
+        table = parquet.read_table(file, columns=["observation.state", "action"])
+        states, actions = (np.array(column.to_pylist()) for column in table.columns)
+        rows = np.arange(len(actions))[:, None] + np.arange(horizon)
+        yield states, actions[np.minimum(rows, len(actions) - 1)]
+
+
+def compute_statistics(config: Any, settings: Data, dataset: Path) -> None:
+    """As openpi's compute_norm_stats.py does, but without decoding every video for hours."""
+    from openpi import transforms
+    from openpi.shared import normalize
+    from tqdm import tqdm
+
+    to_deltas = transforms.DeltaActions(DELTA_MASK)
+    running = {key: normalize.RunningStats() for key in settings["floors"]}
+    for states, chunks in tqdm(episode_chunks(dataset, config.model.action_horizon), "Episodes"):
+        for key, values in to_deltas({"state": states, "actions": chunks}).items():
+            running[key].update(values)
+    statistics = {key: each.get_statistics() for key, each in running.items()}
+    for key, each in statistics.items():
+        each.q01, each.q99 = widened(each.q01, each.q99, settings["floors"][key])
+    normalize.save(config.assets_dirs / ASSET_ID, statistics)
+    print(f"Wrote {config.assets_dirs / ASSET_ID}")
+
+
+def train(config: Any, options: list[str]) -> None:
+    import openpi.transforms
+    import tyro
+
+    if not (config.assets_dirs / ASSET_ID).exists():
+        sys.exit("There are no statistics yet. Run the stats command first.")
+    config = tyro.extras.overridable_config_cli({NAME: (NAME, config)}, args=[NAME, *options])
+    # openpi installs in editable mode, so its scripts lie beside its package.
+    checkout = Path(openpi.transforms.__file__).parents[2]
+    runpy.run_path(str(checkout / "scripts/train.py"))["main"](config)
+
+
+def serve(config: Any, settings: Data, options: argparse.Namespace) -> None:
+    from openpi.policies.policy_config import create_trained_policy
+    from openpi.serving.websocket_policy_server import WebsocketPolicyServer
+
+    run = HERE / "checkpoints" / NAME / options.exp_name
+    steps = sorted(int(path.name) for path in run.glob("*") if path.name.isdigit())
+    step = max(steps, default=None) if options.step is None else options.step
+    if step not in steps:
+        sys.exit(f"{run} has the steps {steps}. Train first, or give --step one of them.")
+    policy = create_trained_policy(config, run / str(step))
+    black = dict.fromkeys(settings["slots"], np.zeros((224, 224, 3), np.uint8))
+    state = np.zeros(len(settings["floors"]["state"]), np.float32)
+    policy.infer(request_of(settings["contract"]["policy"], state, black, "warm up"))
+    saved = datetime.fromtimestamp((run / str(step)).stat().st_mtime, UTC)
+    label = f"{HERE.name} (openpi's Pi 0.5, {run.name}/{step}, {saved:%Y-%m-%d %H:%M})"
+    metadata = {"franka_vla": policy.metadata["franka_vla"] | {"label": label}}
+    print(f"Serving {label}, at ws://{options.host}:{options.port}", flush=True)
+    WebsocketPolicyServer(policy, options.host, options.port, metadata).serve_forever()
+
+
+def _require_dataset(dataset: Path, settings: Data) -> None:
+    described = dataset / "meta/franka_vla.json"
+    found = json.loads(described.read_bytes()) if described.is_file() else {}
+    if (found.get("format"), found.get("contract")) != ("v2.1", settings["contract"]):
+        sys.exit(
+            f"{dataset} is not a v2.1 dataset with the contract in settings.json. "
+            'Correct "dataset" there, or run franka-vla openpi again.'
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("stats")
+    commands.add_parser("train", add_help=False, help="takes the options of openpi's train.py")
+    serving = commands.add_parser("serve")
+    serving.add_argument("--host", default="127.0.0.1", help="0.0.0.0 admits anybody")
+    serving.add_argument("--port", type=int, default=8000)
+    serving.add_argument("--exp-name", default="run")
+    serving.add_argument("--step", type=int, help="default: the newest")
+    options, others = parser.parse_known_args()
+    if others and options.command != "train":
+        parser.error(f"unknown arguments: {' '.join(others)}")
+    settings = json.loads((HERE / "settings.json").read_bytes())
+    dataset = (HERE / settings["dataset"]).resolve()
+    if options.command != "serve":
+        _require_dataset(dataset, settings)
+    os.environ["HF_HUB_OFFLINE"] = "1"  # lerobot would ask the Hub for any file that it misses.
+    config = train_config(settings, dataset)
+    if options.command == "stats":
+        compute_statistics(config, settings, dataset)
+    elif options.command == "train":
+        train(config, others)
+    else:
+        serve(config, settings, options)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""The folder written for openpi, and the parts of its script that run without openpi."""
+
+import json
+import runpy
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from small_demonstrations import PROMPT, write_dataset
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.policy import METADATA_KEY, read_announcement
+from franka_vla_core.rig import load_rig
+from franka_vla_data.reader import Dataset
+from franka_vla_policy.learning.demonstrations import Demonstrations
+from franka_vla_policy.openpi_route import export as exporting
+from franka_vla_policy.openpi_route.export import SCRIPT_NAME, commands, export
+
+FOREIGN = {
+    "state_key": 'observation/"joints"\n',
+    "state_layout": "joints_gripper",
+    "prompt_key": "task",
+    "images_key": None,
+    "camera_keys": {"front_1": None, "front_2": "side", "wrist": "hand"},
+    "image_layout": "hwc",
+    "image_width": 96,
+    "image_height": 64,
+    "actions_key": "action",
+    "gripper": {"open": 0, "closed": 1, "threshold": 0.5},
+}
+WRIST_ONLY = {"camera_keys": {"front_1": None, "front_2": None}}
+
+
+def exported(folder, policy):
+    rig = load_rig(overrides={"policy": policy})
+    dataset = write_dataset(folder / "it's $data", rig, format="v2.1")
+    export(dataset, folder / "out", lora=True)
+    settings = json.loads((folder / "out/settings.json").read_text())
+    return dataset, settings, runpy.run_path(str(folder / "out" / SCRIPT_NAME))
+
+
+def first_frame_as_lerobot_gives_it(root):
+    dataset = Dataset(root)
+    episode = dataset.episode(0)
+    frame = {"observation.state": episode.states[0], "action": episode.actions, "prompt": PROMPT}
+    for key in dataset.info.video_keys:
+        frame[key] = next(dataset.images(0, key)).transpose(2, 0, 1).astype(np.float32) / 255
+    return frame
+
+
+@pytest.mark.parametrize(
+    ("policy", "cameras"),
+    [
+        ({}, ["front_1", "front_2", "wrist"]),
+        (FOREIGN, ["front_2", "wrist", None]),
+        (WRIST_ONLY, [None, "wrist", None]),
+    ],
+    ids=["packaged", "foreign", "wrist-only"],
+)
+def test_the_model_gets_the_same_from_a_frame_as_from_the_client(policy, cameras, tmp_path):
+    dataset, settings, script = exported(tmp_path, policy)
+    inputs, frame = script["FrankaInputs"](settings), first_frame_as_lerobot_gives_it(dataset)
+    shown = Demonstrations([dataset])
+    served = inputs(next(shown.requests(shown.spans[0])))
+    trained = inputs(script["FrameAsRequest"](settings)(frame))
+    np.testing.assert_array_equal(trained.pop("actions"), frame["action"])
+    np.testing.assert_equal(trained, served)
+    assert served["prompt"] == PROMPT
+    slots = ["base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb"]
+    assert served["image_mask"] == {s: bool(c) for s, c in zip(slots, cameras, strict=True)}
+    assert settings["slots"] == {c: s for s, c in zip(slots, cameras, strict=True) if c}
+
+    reply = script["FrankaOutputs"](shown.contract.policy.actions_key)({"actions": np.eye(50, 32)})
+    np.testing.assert_equal(reply, {shown.contract.policy.actions_key: np.eye(50, 8)})
+    assert read_announcement({METADATA_KEY: settings}).contract == Dataset(dataset).contract
+
+
+def test_a_request_that_openpi_would_misread_is_refused(tmp_path):
+    dataset, settings, script = exported(tmp_path, {})
+    request = script["FrameAsRequest"](settings)(first_frame_as_lerobot_gives_it(dataset))
+    turned = {key: image.transpose(1, 2, 0) for key, image in request["images"].items()}
+    with pytest.raises(ValueError, match="Send 9 numbers"):
+        script["FrankaInputs"](settings)(request | {"state": np.zeros(8)})
+    with pytest.raises(ValueError, match="laid out as chw"):
+        script["FrankaInputs"](settings)(request | {"images": turned})
+
+
+def test_statistics_cover_chunks_as_training_sees_them(tmp_path):
+    dataset, _, script = exported(tmp_path, {})
+    ((states, chunks),) = script["episode_chunks"](dataset, 50)
+    shown = Demonstrations([dataset])
+    np.testing.assert_array_equal(states, shown.states)
+    np.testing.assert_array_equal(chunks, shown.chunks(np.arange(len(states)), 50))
+
+
+def test_a_still_dimension_is_widened_and_no_other(tmp_path):
+    _, settings, script = exported(tmp_path, FOREIGN)
+    low, high = np.array([-1.0] + [0.3] * 7), np.array([1.0] + [0.3] * 7)
+    low, high = script["widened"](low, high, settings["floors"]["actions"])
+    assert high - low == pytest.approx([2] + [0.05] * 6 + [0.25])
+    assert (high + low) / 2 == pytest.approx([0] + [0.3] * 7)
+
+
+def test_no_text_of_the_users_becomes_code(tmp_path):
+    dataset, settings, _ = exported(tmp_path, FOREIGN)
+    script = tmp_path / "out" / SCRIPT_NAME
+    assert script.read_bytes() == Path(exporting.__file__).with_name(SCRIPT_NAME).read_bytes()
+    assert (script.parent / settings["dataset"]).resolve() == dataset.resolve()
+    assert shlex.split(commands(dataset)[0]) == ["uv", "run", str(dataset / SCRIPT_NAME), "stats"]
+
+    dataset.rename(tmp_path / "moved")
+    ended = subprocess.run([sys.executable, script, "train"], capture_output=True, text=True)
+    assert (ended.returncode, "Traceback" in ended.stderr) == (1, False)
+    assert 'Correct "dataset"' in ended.stderr
+
+
+def test_what_openpi_cannot_use_is_refused_with_the_remedy(tmp_path):
+    with pytest.raises(InputError, match=r"--format v2\.1"):
+        export(write_dataset(tmp_path / "new", load_rig()), tmp_path / "out", lora=True)
+    old = write_dataset(tmp_path / "old", load_rig(), format="v2.1")
+    with pytest.raises(InputError, match="step_rate_hz"):
+        export(old, tmp_path / "out", True, load_rig(overrides={"policy": {"step_rate_hz": 10}}))
+    with pytest.raises(InputError, match="already in use"):
+        export(old, tmp_path / "new", lora=True)
+    assert not (tmp_path / "out").exists()
