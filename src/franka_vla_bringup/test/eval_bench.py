@@ -1,0 +1,67 @@
+"""Policies with known skills and known flaws, served for an evaluation to score."""
+
+import json
+from contextlib import closing
+from functools import cache
+
+import numpy as np
+from scripted_runs import HOME, small_rig
+
+from franka_vla_bringup.evaluation.campaign import Campaign
+from franka_vla_bringup.evaluation.scene_choice import SceneChoice
+from franka_vla_bringup.evaluation.simulated import Simulator, evaluate_in_simulation
+from franka_vla_core.contract import Contract
+from franka_vla_core.policy import Announcement
+from franka_vla_policy.server import PolicyServer
+from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.worlds import open_world
+from sim_datagen.expert import demonstrate
+
+SEED = 2**48
+RIG = small_rig(motion={"limit_scale": 0.5})
+
+
+@cache
+def demonstration(task="pick_place"):
+    """Return the expert's states and actions on the first held-out scene."""
+    with closing(open_world(RIG)) as world:
+        shown = demonstrate(build_scene(SceneSpec(task=task, seed=SEED), RIG), world, RIG)
+    joints = np.array([state.joints_rad for state in shown.states])
+    fingers = np.array([state.fingers_m for state in shown.states])
+    actions = RIG.policy.encode_actions(shown.targets_rad, shown.opening_m)
+    return RIG.policy.encode_state(joints, fingers), actions
+
+
+class Fixed:
+    """Gives one answer to every request, and keeps the requests."""
+
+    def __init__(self, actions=None):
+        self.actions = np.tile([*HOME, 0.04], (50, 1)) if actions is None else actions
+        self.requests = []
+
+    def infer(self, request):
+        self.requests.append(request)
+        return {"actions": self.actions}
+
+
+def served(make_policy, label="a script", contract=None, **options):
+    announcement = Announcement(label=label, contract=contract or Contract.of_rig(RIG))
+    return PolicyServer(make_policy, announcement, **options)
+
+
+def evaluate(out, *servers, scenes=1, choice=None, simulator=None, blank=False, **options):
+    """Return results.json."""
+    options = {"rig": RIG, "api_key": None, "videos": 0, "steps": 5} | options
+    campaign = Campaign(servers, out=out, scene_count=scenes, **options)
+    evaluate_in_simulation(
+        campaign, choice or SceneChoice(), simulator or Simulator(workers=1), blank
+    )
+    return results(out)
+
+
+def results(out):
+    return json.loads((out / "results.json").read_text())
+
+
+def outcomes(out):
+    return [attempt["outcome"] for attempt in results(out)["attempts"]]
