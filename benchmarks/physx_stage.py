@@ -1,6 +1,6 @@
 """The Isaac world's stage and physics in real PhysX, without Isaac Sim and without a GPU.
 
-python benchmarks/physx_stage.py [--task T ...] [--seeds 10]
+python benchmarks/physx_stage.py [--task T ...] [--seeds 4]
 
 It needs NVIDIA's ovphysx, which docs/isaac.md installs into an environment of its own. That is a
 later build of the PhysX inside Isaac Sim, behind another API. So this runs `stage.bodies` and
@@ -163,8 +163,8 @@ def report_expert(world, rig, task, seeds):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--task", nargs="*", default=TASK_NAMES)
-    parser.add_argument("--seeds", type=int, default=10)
-    parser.add_argument("--first-seed", type=int, default=10_000)
+    parser.add_argument("--seeds", type=int, default=4)
+    parser.add_argument("--first-seed", type=int, default=20_000)
     parser.add_argument("--rig", type=Path)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", DeprecationWarning)

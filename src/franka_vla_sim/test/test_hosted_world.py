@@ -53,6 +53,9 @@ def test_a_missing_isaac_sim_is_refused(monkeypatch):
     monkeypatch.delenv(PYTHON_VARIABLE, raising=False)
     with pytest.raises(InputError, match=r"needs Isaac Sim 6\.0.*docs/isaac\.md"):
         open_world(RIG, world="isaac")
+    command = [sys.executable, "-m", "franka_vla_sim.isaac_world.kit"]
+    with pytest.raises(InputError, match="does not have Isaac Sim"):
+        HostedWorld("Isaac Sim", command, os.environ, (RIG, None, 0))
 
 
 def test_a_wrong_interpreter_is_refused(monkeypatch, tmp_path):

@@ -1,14 +1,16 @@
 """The process that holds the Isaac Sim application."""
 
 import os
+import sys
 import traceback
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_sim.isaac_world.hosting import host
-from franka_vla_sim.isaac_world.launching import require_release
+from franka_vla_sim.isaac_world.launching import PYTHON_VARIABLE, require_release
 from franka_vla_sim.world import World
 
 _SETTINGS = {
@@ -24,7 +26,13 @@ _SETTINGS = {
 
 
 def _started(shutdown: ExitStack, rig: Rig, image_size: tuple[int, int] | None, gpu: int) -> World:
-    from isaacsim import SimulationApp
+    try:
+        from isaacsim import SimulationApp
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f"{sys.executable} does not have Isaac Sim ({error}). Set {PYTHON_VARIABLE} to Isaac "
+            "Sim's python.sh: see docs/isaac.md."
+        ) from error
 
     require_release((Path(os.environ["ISAAC_PATH"]) / "VERSION").read_text())
     application = SimulationApp(

@@ -66,7 +66,7 @@ class RtxCameras:
                 for number, path in prims["info"]["idToLabels"].items()
             }
             depth_m = np.nan_to_num(self._read(camera, _DEPTH), posinf=0.0)
-            segments = renumbered(prims["data"], segment_by_id)
+            segments = renumbered(prims["data"].reshape(depth_m.shape), segment_by_id)
             labels[camera] = Labels(
                 labels_through(lens, self._image_size, depth_m),
                 labels_through(lens, self._image_size, segments),
@@ -83,11 +83,13 @@ class RtxCameras:
         product = rep.create.render_product(camera_path(camera), (drawn.width, drawn.height))
         self._owner.callback(product.destroy)
         self._annotators[camera] = {}
+        product.hydra_texture.set_updates_enabled(False)  # a half-built graph can crash Kit
         for kind in (_COLOUR, _DEPTH, _PRIMS):
             annotator = rep.AnnotatorRegistry.get_annotator(kind)
             annotator.attach(product)
             self._owner.callback(annotator.detach)
             self._annotators[camera][kind] = annotator
+        product.hydra_texture.set_updates_enabled(True)
         self._owner.callback(rep.orchestrator.wait_until_complete)
 
     def _draw(self, state: WorldState, cameras: Sequence[CameraName]) -> None:

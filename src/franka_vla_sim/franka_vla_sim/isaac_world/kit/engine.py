@@ -1,6 +1,5 @@
 """Isaac Sim's PhysX, stepped by hand. The timeline never plays, so rendering cannot advance it."""
 
-import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -21,10 +20,10 @@ class KitEngine:
         SimulationManager.set_device("cpu")  # for one arm it is the faster, and it repeats exactly
         SimulationManager.initialize_physics()
         engine = SimulationManager.get_active_physics_engine()
-        step_s = SimulationManager.get_physics_dt()
-        if engine != "physx" or not math.isclose(step_s, SUBSTEP_S):
+        steps_s = [scene.get_dt() for scene in SimulationManager.get_physics_scenes()]
+        if engine != "physx" or steps_s != [SUBSTEP_S]:
             raise Fault(
-                f"Isaac Sim steps {engine} by {step_s:g} s, not physx by {SUBSTEP_S:g} s. "
+                f"Isaac Sim steps {engine} by {steps_s} s, not physx by {SUBSTEP_S:g} s. "
                 "Reset its user settings."
             )
         paths = list(bodies.values())

@@ -35,6 +35,7 @@ class KitWorld:
         self._stage = stage_utils.create_new_stage()
         bodies = add_bodies(self._stage, self._rig, layout)
         self._physics = Physics(KitEngine(bodies), self._rig, layout, list(bodies))
+        self._scene.callback(delattr, self, "_physics")  # its views must go before their stage
 
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: bool) -> None:
         self._physics.step(position_rad, velocity_rad_s, close)

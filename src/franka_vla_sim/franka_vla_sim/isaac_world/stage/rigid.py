@@ -17,6 +17,9 @@ VELOCITY_ITERATIONS = 1
 
 _CONTACT_OFFSET_M = 0.003
 _MAX_DEPENETRATION_M_S = 0.5
+# With rigid contacts, a sliding part catches on the seam between two shapes.
+_CONTACT_STIFFNESS_N_M = 1e5
+_CONTACT_DAMPING_N_S_M = 300.0
 _PRISM_SIDES = 32
 """PhysX keeps 64 corners of a hull."""
 
@@ -120,6 +123,11 @@ def _material(stage: Usd.Stage, friction: float) -> UsdShade.Material:
     surface.CreateDynamicFrictionAttr(math.sqrt(friction))
     surface.CreateRestitutionAttr(0.0)
     apply_schema(
-        material.GetPrim(), "PhysxMaterialAPI", "physxMaterial", frictionCombineMode="multiply"
+        material.GetPrim(),
+        "PhysxMaterialAPI",
+        "physxMaterial",
+        frictionCombineMode="multiply",
+        compliantContactStiffness=_CONTACT_STIFFNESS_N_M,
+        compliantContactDamping=_CONTACT_DAMPING_N_S_M,
     )
     return material
