@@ -1,6 +1,5 @@
 """The commands `generate` and `preview`."""
 
-import re
 import signal
 import sys
 import time
@@ -10,9 +9,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from franka_vla_core.command_line import RigOption, new_app, run_app
+from franka_vla_core.command_line import RigOption, image_size_of, new_app, run_app
 from franka_vla_core.documents import validated
-from franka_vla_core.errors import InputError
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.planning.planners import PlannerName
 
@@ -86,7 +84,7 @@ def generate(
         objects=objects.lower(),
         user_objects=user_objects,
         format=format.lower(),
-        image_size=None if image_size is None else _size(image_size),
+        image_size=None if image_size is None else image_size_of(image_size),
         labels=labels,
         perturb=perturb,
         world=world,
@@ -141,13 +139,6 @@ def _settings(
 
     fields["randomization"] = dict(zip(_RANDOMIZATION_KEYS, randomization, strict=True))
     return validated(GenerationSettings, fields, "An option is out of range")
-
-
-def _size(text: str) -> tuple[int, int]:
-    match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
-    if match is None:
-        raise InputError(f"--image-size takes a width and a height, as in 320x240, not '{text}'.")
-    return int(match[1]), int(match[2])
 
 
 def main() -> None:

@@ -36,6 +36,8 @@ def produce_episode(
     local = local or recipe.settings
     planner = planner or open_planner(recipe.rig, local.planner)
     scene, shown, failures = _first_success(recipe, local, world, planner, index)
+    if local == recipe.settings:  # copies do not change
+        recipe.require_unchanged_files()
     policy, parts = recipe.rig.policy, [part.name for part in scene.layout.parts]
     extras = extra_values(shown.states, parts, recipe.rig, recipe.description.extras)
     notes: dict[str, JsonValue] = {

@@ -14,13 +14,15 @@ from franka_vla_sim.randomization import camera_ranges
 from franka_vla_sim.scenes import build_scene
 from sim_datagen.extras import extra_columns
 from sim_datagen.settings import GenerationSettings
-from sim_datagen.user_files import fingerprinted
+from sim_datagen.user_files import fingerprinted, modification_times_ns
 
 
 class Recipe(Document):
     rig: Rig
     settings: GenerationSettings
     description: Description
+    modified_ns: dict[str, int]
+    """Of the user's files, when the description took their checksums."""
 
     @classmethod
     def checked(cls, rig: Rig, settings: GenerationSettings) -> Self:
@@ -40,7 +42,16 @@ class Recipe(Document):
             labels=settings.labels,
             source=_source(rig, settings),
         )
-        return cls(rig=rig, settings=settings, description=description)
+        modified_ns = modification_times_ns(settings)
+        return cls(rig=rig, settings=settings, description=description, modified_ns=modified_ns)
+
+    def require_unchanged_files(self) -> None:
+        """An edit during a run would mix two kinds of episode under one description."""
+        if changed := modification_times_ns(self.settings).items() ^ self.modified_ns.items():
+            raise InputError(
+                f"{min(changed)[0]} changed during the run. No finished episode is lost: "
+                "with the file as it was, the same command continues."
+            )
 
 
 def _source(rig: Rig, settings: GenerationSettings) -> dict[str, JsonValue]:

@@ -43,6 +43,15 @@ def unpack_files(
     )
 
 
+def modification_times_ns(settings: GenerationSettings) -> dict[str, int]:
+    """Return when each file last changed, which is cheap enough to ask for every episode."""
+    paths = [settings.task_file, settings.user_objects]
+    if settings.user_objects is not None:
+        paths += [entry.mesh for entry in read_objects(settings.user_objects).objects]
+    paths += texture_files(settings.randomization.texture_folder)
+    return {str(path): path.stat().st_mtime_ns for path in paths if path}
+
+
 def fingerprinted(settings: GenerationSettings) -> GenerationSettings:
     """Replace each path with a checksum: files may move between runs, but not change."""
     sums = {kind: hashlib.sha256() for kind in (_TASK, _OBJECTS, _TEXTURES)}

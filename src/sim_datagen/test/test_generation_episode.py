@@ -123,6 +123,16 @@ def test_a_hopeless_task_ends_with_its_reasons_and_renders_nothing(monkeypatch, 
         production.produce_episode(recipe, None, 0, tmp_path / "episode")
 
 
+def test_a_file_that_changes_during_a_run_stops_it(tmp_path):
+    Image.new("RGB", (8, 8)).save(tmp_path / "first.png")
+    randomization = {"texture_folder": tmp_path}
+    settings = GenerationSettings(task="pick_place", randomization=randomization)
+    recipe = Recipe.checked(load_rig(), settings)
+    Image.new("RGB", (8, 8)).save(tmp_path / "second.png")
+    with pytest.raises(InputError, match=r"second\.png changed during the run"):
+        production.produce_episode(recipe, open_world(recipe.rig), 0, tmp_path / "episode")
+
+
 def test_no_two_attempts_share_a_scene():
     runs = [GenerationSettings(task="pick_place", seed=seed) for seed in range(10)]
     seeds = {run.scene_spec(i, j).seed for run in runs for i in range(10) for j in range(10)}
