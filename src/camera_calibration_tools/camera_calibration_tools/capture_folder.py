@@ -16,7 +16,7 @@ from camera_calibration_tools.detection import GreyImage, find_corners
 from camera_calibration_tools.poses_csv import read_poses, write_poses
 from camera_calibration_tools.views import CameraViews, Mount, View
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.camera import Intrinsics
+from franka_vla_core.camera import CAMERA_NAMES, Intrinsics
 from franka_vla_core.command_line import progress
 from franka_vla_core.documents import Document, read_yaml, validated
 from franka_vla_core.errors import InputError
@@ -35,9 +35,11 @@ class BoardFile(Document):
     @field_validator("board", mode="before")
     @classmethod
     def _type_in_any_case(cls, board: Any) -> Any:
-        if isinstance(board, Mapping) and isinstance(board.get("type"), str):
-            return {**board, "type": board["type"].strip().lower()}
-        return board
+        if not isinstance(board, Mapping):
+            return board
+        if "type" not in board:
+            raise ValueError("it needs a 'type': charuco, chessboard, circles or marker")
+        return {**board, "type": str(board["type"]).strip().lower()}
 
 
 class Description(BoardFile):
@@ -47,6 +49,11 @@ class Description(BoardFile):
     version: Literal[1] = 1
     camera: Annotated[str, Field(min_length=1, max_length=64)]
     mount: Mount
+
+    @field_validator("camera")
+    @classmethod
+    def _rig_names_in_any_case(cls, camera: str) -> str:
+        return camera.lower() if camera.lower() in CAMERA_NAMES else camera
 
     @field_validator("mount", mode="before")
     @classmethod

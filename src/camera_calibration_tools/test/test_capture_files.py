@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from synthetic_captures import LENS, transform
 
+from camera_calibration_tools.boards import DEFAULT_BOARD
 from camera_calibration_tools.camera_yaml import read_lens, write_lens
 from camera_calibration_tools.capture_folder import Description
 from camera_calibration_tools.poses_csv import MAX_VIEWS, read_poses
@@ -90,6 +91,7 @@ def description(mount="eye_in_hand", **changes):
 
 def test_a_description_may_be_typed_loosely():
     assert description("Eye-in-Hand", type="Chessboard", square_m="25e-3") == description()
+    assert Description(camera="Wrist", mount="eye_in_hand", board=DEFAULT_BOARD).camera == "wrist"
 
 
 @pytest.mark.parametrize(

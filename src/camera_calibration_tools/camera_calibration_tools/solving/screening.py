@@ -9,15 +9,16 @@ from camera_calibration_tools.detection import Corners
 from camera_calibration_tools.solving import refusals
 from camera_calibration_tools.solving.adjustment import Adjustment, Model, adjust, surprises
 from camera_calibration_tools.solving.closed_form import Start, closed_form_start
+from camera_calibration_tools.solving.uncertainty import size_sigma
 from camera_calibration_tools.transforms import moved
 from camera_calibration_tools.views import CameraViews, View, locate_board, project, rms_px
 from franka_vla_core.arrays import BoolArray, FloatArray
 from franka_vla_core.camera import Intrinsics
 from franka_vla_core.pose import pose_distance
 
-EVERYTHING_FREE = Model(lens=True, board_scale=True)
-
+_ALL_FREE = Model(lens=True, board_scale=True)
 _FALSE_ALARM_RATE = 1e-4
+_HARMLESS_PX = 0.5
 _SUSPECT_SHARE = 0.25
 _SAME_POSE_M, _SAME_POSE_RAD, _SAME_PICTURE_PX = 0.001, 0.002, 2.0
 _MISREAD_PX, _MISREAD_FACTOR = 1.5, 5.0
@@ -31,7 +32,7 @@ class Screened:
     rejected: dict[str, str]
     """Image to reason."""
     free_fit: Adjustment
-    """With the lens and the board's size free, so that a fault in them is not blamed on a view."""
+    """With the lens free, and the board's size too if the views can measure it."""
 
 
 def screen(camera: CameraViews) -> Screened:
@@ -50,22 +51,27 @@ def screen(camera: CameraViews) -> Screened:
 
     camera = start.camera
     kept, fit = _agreeing_views(start)
-    for view in camera.only(np.flatnonzero(~kept)).views:
-        off_px = rms_px(fit.placements[0].residuals_px(view, camera.board))
-        rejected[view.image] = f"its pose puts the board {off_px:.3g} px from where it is seen"
+    wrong = camera.only(np.flatnonzero(~kept))
+    for view, error_px in zip(wrong.views, _errors_px(wrong, fit), strict=True):
+        rejected[view.image] = f"its pose puts the board {error_px:.3g} px from where it is seen"
     refusals.require_close_agreement(camera, kept, fit)
     camera = camera.only(np.flatnonzero(kept))
     refusals.require_enough_views(camera, len(rejected))
     refusals.require_varied_turns(camera)
+    if size_sigma(fit) > refusals.MAX_SCALE_ERROR:
+        fit = adjust([camera], [replace(start.placement, board_scale=1)], Model(lens=True))
     return Screened(camera, rejected, fit)
 
 
 def _agreeing_views(start: Start) -> tuple[BoolArray, Adjustment]:
-    """Set the least likely views aside, so that they cannot hide each other, then readmit."""
+    """Set the least likely views aside, so that they cannot hide each other, then readmit.
+
+    The lens and the board's size are free, so that a fault in them is not blamed on a view.
+    """
     camera = start.camera
 
     def fit_to(kept: BoolArray) -> tuple[Adjustment, FloatArray]:
-        fit = adjust([camera.only(np.flatnonzero(kept))], [start.placement], EVERYTHING_FREE)
+        fit = adjust([camera.only(np.flatnonzero(kept))], [start.placement], _ALL_FREE)
         return fit, surprises(camera, fit, kept)
 
     _, surprise = fit_to(start.agrees)
@@ -74,9 +80,15 @@ def _agreeing_views(start: Start) -> tuple[BoolArray, Adjustment]:
     while True:
         fit, surprise = fit_to(kept)
         likely = surprise < 6 * fdtri(6, fit.degrees_of_freedom, 1 - _FALSE_ALARM_RATE)
+        likely |= _errors_px(camera, fit) < _HARMLESS_PX
         if not np.any(likely & ~kept):
             return kept, fit
         kept |= likely
+
+
+def _errors_px(camera: CameraViews, fit: Adjustment) -> FloatArray:
+    placement = fit.placements[0]
+    return np.array([rms_px(placement.residuals_px(view, camera.board)) for view in camera.views])
 
 
 def _flatness_errors_px(view: View, lens: Intrinsics) -> FloatArray:

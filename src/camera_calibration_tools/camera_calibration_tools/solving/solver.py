@@ -10,9 +10,8 @@ from camera_calibration_tools.solving import refusals
 from camera_calibration_tools.solving.adjustment import Model, Noise, adjust
 from camera_calibration_tools.solving.grouping import groups_sharing_a_board
 from camera_calibration_tools.solving.held_out import JointFit, better_predictor
-from camera_calibration_tools.solving.screening import EVERYTHING_FREE, Screened, screen
+from camera_calibration_tools.solving.screening import Screened, screen
 from camera_calibration_tools.solving.uncertainty import (
-    USEFUL_SIZE_SIGMA,
     doubts_lens,
     doubts_size,
     pose_range,
@@ -67,7 +66,7 @@ def _solve_group(group: Sequence[Screened], refine: bool) -> list[Solution]:
         replace(each.free_fit.placements[0], holder_T_board=board, lens=camera.lens, board_scale=1)
         for each, camera in zip(group, cameras, strict=True)
     ]
-    fit = adjust(cameras, start, EVERYTHING_FREE if refine else Model())
+    fit = adjust(cameras, start, group[0].free_fit.model if refine else Model())
     if not refine:
         for each in group:
             _require_stated_size(each)
@@ -82,7 +81,7 @@ def _solve_group(group: Sequence[Screened], refine: bool) -> list[Solution]:
             translation_m=max(found.translation_m for found in ranges),
             rotation_rad=max(found.rotation_rad for found in ranges),
         )
-        if size_sigma(each.free_fit) > USEFUL_SIZE_SIGMA:
+        if not each.free_fit.model.board_scale:
             notes += (
                 "These views cannot confirm the board's size, so measure the print. "
                 "Views from other distances would confirm it.",

@@ -10,7 +10,6 @@ from franka_vla_core.camera import PoseRange
 from franka_vla_core.pose import pose_distance
 
 CONFIDENCE = 0.95
-USEFUL_SIZE_SIGMA = 0.03
 _DRAWS = 20_000
 _FALSE_ALARM_RATE = 0.01
 
@@ -47,7 +46,7 @@ def size_sigma(free_fit: Adjustment) -> float:
 
 
 def doubts_size(free_fit: Adjustment) -> bool:
-    if size_sigma(free_fit) > USEFUL_SIZE_SIGMA:
+    if not free_fit.model.board_scale:
         return False
     change = np.log([free_fit.placements[0].board_scale])
     return _is_significant(free_fit, change, free_fit.covariance[np.ix_([SCALE], [SCALE])])

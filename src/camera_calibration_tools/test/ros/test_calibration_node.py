@@ -1,5 +1,6 @@
 """The node in a process of its own, against an arm and a camera that this process publishes."""
 
+import json
 import queue
 import signal
 import subprocess
@@ -7,7 +8,7 @@ import sys
 import threading
 import time
 from array import array
-from contextlib import contextmanager
+from contextlib import suppress
 
 import cv2
 import numpy as np
@@ -34,7 +35,7 @@ TURNS_RAD = [
 ]  # fmt: skip
 CAMERA_T_BOARD = rigid(np.eye(3), np.array([0, 0, 0.42]))
 BOARD = flange_pose(LOOKING_DOWN) @ CAMERA @ CAMERA_T_BOARD
-PATIENCE_S = 120
+PATIENCE_S = 180
 
 
 def circling_the_board(turn_rad):
@@ -57,7 +58,7 @@ class Cell:
         self._images = self.node.create_publisher(Image, topics.image, 1)
         self._info = self.node.create_publisher(CameraInfo, topics.info, 1)
 
-    def hold(self, joints_rad, lines, until):
+    def hold(self, joints_rad, terminal, until):
         """Publish this pose until the command prints a line that holds `until`, and return it."""
         names, positions = RIG.arm.joint_names[::-1], joints_rad[::-1].tolist()
         data = array("B", np.dstack([picture(joints_rad)] * 3).tobytes())
@@ -66,14 +67,12 @@ class Cell:
         printed, deadline_s = [], time.monotonic() + PATIENCE_S
         while not printed or until not in printed[-1]:
             assert time.monotonic() < deadline_s, printed
+            assert not any("exit status" in line for line in printed), printed
             self._joints.publish(JointState(name=names, position=positions))
             self._images.publish(image)
             self._info.publish(info)
-            try:
-                printed.append(lines.get(timeout=0.15))
-            except queue.Empty:
-                continue
-            assert printed[-1] is not None, printed
+            with suppress(queue.Empty):
+                printed.append(terminal.lines.get(timeout=0.2))
         return printed[-1]
 
 
@@ -84,65 +83,72 @@ def cell():
     rclpy.shutdown()
 
 
-@contextmanager
-def command(call, *arguments):
-    code = f"from camera_calibration_tools.cli import *; {call}"
-    with subprocess.Popen(
-        [sys.executable, "-u", "-c", code, *map(str, arguments)],
-        stdin=subprocess.PIPE,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        bufsize=1,
-    ) as process:
-        lines = queue.Queue()
-
-        def read():
-            for line in process.stdout:
-                lines.put(line)
-            lines.put(None)
-
-        reader = threading.Thread(target=read)
-        reader.start()
-        try:
-            yield process, lines
-        finally:
-            process.kill()
-            reader.join()
+# One process runs every command, since an emulated Python takes long to start.
+RUNNER = """
+import json, sys
+from camera_calibration_tools import cli
+for line in sys.stdin:
+    entry, *sys.argv[1:] = json.loads(line)
+    try:
+        cli.main() if entry == "node" else cli.run_app(cli.app)
+    except SystemExit as end:
+        print("exit status", end.code)
+"""
 
 
-def test_the_node_captures_solves_and_writes_the_extrinsics(cell, tmp_path):
+class Terminal:
+    def __init__(self, process):
+        self.process, self.lines = process, queue.Queue()
+        self.reader = threading.Thread(target=self._read)
+        self.reader.start()
+
+    def run(self, *words):
+        print(json.dumps(list(map(str, words))), file=self.process.stdin)
+
+    def _read(self):
+        for line in self.process.stdout:
+            self.lines.put(line)
+
+
+@pytest.fixture(scope="module")
+def terminal():
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    command = [sys.executable, "-u", "-c", RUNNER]
+    with subprocess.Popen(command, text=True, bufsize=1, **pipes) as process:
+        terminal = Terminal(process)
+        yield terminal
+        process.kill()
+        terminal.reader.join()
+
+
+def test_the_node_captures_solves_and_writes_the_extrinsics(terminal, cell, tmp_path):
     out = tmp_path / "extrinsics.yaml"
     options = ["--camera", "wrist", "--views", 8, "--folder", tmp_path / "views", "--out", out]
-    with command("main()", *options, "--ros-args", "-r", "__node:=calibrate") as (process, lines):
-        for number, turn_rad in enumerate(TURNS_RAD, start=1):
-            cell.hold(circling_the_board(turn_rad), lines, until=f"Saved view {number} of 8")
-        assert process.wait(PATIENCE_S) == 0, list(lines.queue)
+    terminal.run("node", *options, "--ros-args", "-r", "__node:=calibrate")
+    for number, turn_rad in enumerate(TURNS_RAD, start=1):
+        cell.hold(circling_the_board(turn_rad), terminal, until=f"Saved view {number} of 8")
+    cell.hold(LOOKING_DOWN, terminal, until="exit status 0")
     metres, radians = pose_distance(load_extrinsics(out).cameras["wrist"].matrix, CAMERA)
     assert metres < 0.002
     assert radians < np.radians(0.3)
 
 
-def test_ctrl_c_keeps_the_views_and_writes_no_extrinsics(cell, tmp_path):
-    options = ["--camera", "wrist", "--folder", tmp_path, "--out", tmp_path / "extrinsics.yaml"]
-    with command("main()", *options) as (process, lines):
-        cell.hold(LOOKING_DOWN, lines, until="Saved view 1 of 20")
-        process.send_signal(signal.SIGINT)
-        assert process.wait(PATIENCE_S) == 130, list(lines.queue)
-    assert "calibrate solve" in list(lines.queue)[-2]
+def test_ctrl_c_keeps_the_views_and_writes_no_extrinsics(terminal, cell, tmp_path):
+    out = tmp_path / "extrinsics.yaml"
+    terminal.run("node", "--camera", "wrist", "--folder", tmp_path, "--out", out)
+    cell.hold(LOOKING_DOWN, terminal, until="Saved view 1 of 20")
+    terminal.process.send_signal(signal.SIGINT)
+    cell.hold(LOOKING_DOWN, terminal, until=f"calibrate solve {tmp_path}")
+    cell.hold(LOOKING_DOWN, terminal, until="exit status 130")
     assert "images/000.png" in (tmp_path / "wrist/poses.csv").read_text()
-    assert not (tmp_path / "extrinsics.yaml").exists()
+    assert not out.exists()
 
 
-def test_touches_give_the_height_of_the_table(cell):
-    with command("run_app(app)", "table", "--touches", 3) as (process, lines):
-        for turn_rad, answer in [
-            (0, "Touched"),
-            (0, "Not counted"),
-            (1, "Touched"),
-            (-1, "Touched"),
-        ]:
-            process.stdin.write("\n")
-            cell.hold(HOME + np.eye(7)[0] * turn_rad, lines, until=answer)
-        height_m = float(cell.hold(HOME, lines, until="table_z_m").split(":")[1])
+def test_touches_give_the_height_of_the_table(terminal, cell):
+    terminal.run("group", "table", "--touches", 3)
+    for turn_rad, answer in [(0, "Touched"), (0, "Not counted"), (1, "Touched"), (-1, "Touched")]:
+        terminal.process.stdin.write("\n")
+        cell.hold(HOME + np.eye(7)[0] * turn_rad, terminal, until=answer)
+    height_m = float(cell.hold(HOME, terminal, until="table_z_m").split(":")[1])
+    cell.hold(HOME, terminal, until="exit status 0")
     assert height_m == pytest.approx(tcp_pose(HOME)[2, 3] - 0.0089, abs=1e-4)
