@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import rclpy
 from diagnostic_msgs.msg import DiagnosticStatus
+from rclpy.signals import SignalHandlerOptions
 from ros_bench import FULL_PYTHON, SKEW_S, Bench, read_summary, ros_arguments
 
 pytestmark = pytest.mark.timeout(1800)
@@ -29,7 +30,7 @@ NO_MISHAPS = {
 @pytest.fixture(scope="module")
 def processes(tmp_path_factory):
     """The tests share these, since a start takes long under emulation."""
-    rclpy.init()
+    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     bench = Bench(tmp_path_factory.mktemp("cell"))
     try:
         bench.start_client()
@@ -39,6 +40,7 @@ def processes(tmp_path_factory):
         subprocess.run([FULL_PYTHON, *FRANKA_VLA, *generate, *files], check=True)
         bench.start_robot(task="pick_place", dataset=bench.dataset)
         bench.turning = bench.serve("turning", TURNING_SERVER)
+        bench.wait(lambda: "Ready" in bench.log("robot"), "robot")
         yield bench
     finally:
         bench.close()
