@@ -94,14 +94,12 @@ def require_varied_turns(camera: CameraViews) -> None:
 def require_rough_agreement(start: Start) -> None:
     """Try the usual mistakes in writing poses; refuse if undoing one explains the pictures."""
     camera = start.camera
-    undone = {
-        cause: closed_form_start(_with_poses(camera, change))
-        for cause, change in [
-            (_INVERTED, np.linalg.inv),
-            ("the quaternions are in w, x, y, z order. Name the columns qw first.", _scalar_first),
-            ("the rotations in poses.csv are inverted. Negate each qw.", _rotations_inverted),
-        ]
+    remedies: dict[str, Callable[[FloatArray], FloatArray]] = {
+        _INVERTED: np.linalg.inv,
+        "the quaternions are in w, x, y, z order. Name the columns qw first.": _scalar_first,
+        "the rotations in poses.csv are inverted. Negate each qw.": _rotations_inverted,
     }
+    undone = {cause: closed_form_start(_with_poses(camera, fix)) for cause, fix in remedies.items()}
     cause, best = min(undone.items(), key=lambda each: each[1].misfit_rad)
     if best.misfit_rad < min(_CLEARLY_BETTER * start.misfit_rad, _MAX_MISFIT_RAD):
         # The other mount is the same equation as inverted poses. Only lengths tell them apart.
