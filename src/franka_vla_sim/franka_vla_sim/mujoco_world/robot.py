@@ -12,7 +12,6 @@ from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_sim import panda_description as panda
-from franka_vla_sim.layout import Shape
 from franka_vla_sim.mujoco_world.geoms import (
     HAND_LINK,
     STIFF_IMPEDANCE,
@@ -21,26 +20,26 @@ from franka_vla_sim.mujoco_world.geoms import (
     friction,
     placed,
 )
+from franka_vla_sim.panda_dynamics import (
+    DAMPING_NM_S_RAD,
+    FINGER_DRIVE_MASS_KG,
+    NEAREST_COLLIDING_LINK,
+    PAD_FRICTION,
+    ROTOR_INERTIA_KG_M2,
+    SHELL_FRICTION,
+    STIFFNESS_NM_RAD,
+    TORQUE_LIMIT_NM,
+    backing_and_pad,
+)
 from franka_vla_sim.wrist_camera import WRIST_CAMERA, WRIST_CAMERA_MASS_KG, wrist_camera_shapes
 
-# The gains that franka_ros2 gives joint_trajectory_controller.
-STIFFNESS_NM_RAD = np.array([600.0, 600.0, 600.0, 600.0, 250.0, 150.0, 50.0])
-DAMPING_NM_S_RAD = np.array([30.0, 30.0, 30.0, 30.0, 10.0, 10.0, 5.0])
-TORQUE_LIMIT_NM = (87.0, 87.0, 87.0, 87.0, 12.0, 12.0, 12.0)
-
-_ROTOR_INERTIA_KG_M2 = 0.1
-_FINGER_DRIVE_MASS_KG = 2.0
 _FINGER_BRAKING_M = 0.0005
-_SHELL_FRICTION = 0.2
-_PAD_PROUD_M = 0.001
 _RUBBER = {
-    "friction": friction(1.6),
+    "friction": friction(PAD_FRICTION),
     "condim": 4,
     "solref": STIFF_REFERENCE,
     "solimp": STIFF_IMPEDANCE,
 }
-_NEAREST_COLLIDING_LINK = 3
-"""Links fewer joints apart overlap by design, or cannot reach each other."""
 
 
 def add_robot(spec: mujoco.MjSpec, rig: Rig) -> None:
@@ -82,8 +81,8 @@ def _add_link(
 
 
 def _shell(link: int) -> dict[str, Any]:
-    links_below = (1 << max(link - _NEAREST_COLLIDING_LINK + 1, 0)) - 1
-    return {"contype": 1 << link, "conaffinity": links_below, "friction": friction(_SHELL_FRICTION)}
+    links_below = (1 << max(link - NEAREST_COLLIDING_LINK + 1, 0)) - 1
+    return {"contype": 1 << link, "conaffinity": links_below, "friction": friction(SHELL_FRICTION)}
 
 
 def _add_arm_joint(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, rig: Rig) -> None:
@@ -92,7 +91,7 @@ def _add_arm_joint(spec: mujoco.MjSpec, body: mujoco.MjsBody, joint: int, rig: R
     body.add_joint(
         name=body.name,
         range=(limits.lower_rad[joint], limits.upper_rad[joint]),
-        armature=_ROTOR_INERTIA_KG_M2,
+        armature=ROTOR_INERTIA_KG_M2,
         actgravcomp=True,
         actfrcrange=(-torque_nm, torque_nm),
     )
@@ -109,7 +108,7 @@ def _add_finger(spec: mujoco.MjSpec, body: mujoco.MjsBody, rig: Rig) -> None:
         type=mujoco.mjtJoint.mjJNT_SLIDE,
         axis=(0, 1, 0),
         range=(0, FINGER_TRAVEL_M),
-        armature=_FINGER_DRIVE_MASS_KG,
+        armature=FINGER_DRIVE_MASS_KG,
     )
     joint.damping[0] = drag
     motor = _add_actuator(spec, body.name)
@@ -117,21 +116,10 @@ def _add_finger(spec: mujoco.MjSpec, body: mujoco.MjsBody, rig: Rig) -> None:
     motor.gainprm[0] = force_n / _FINGER_BRAKING_M
     motor.biasprm[1] = -force_n / _FINGER_BRAKING_M
     *bones, tip = panda.finger_boxes()
-    backing, pad = _backing_and_pad(tip)
+    backing, pad = backing_and_pad(tip)
     for bone in (*bones, backing):
         add_shape(spec, body, bone, **_shell(HAND_LINK))
     add_shape(spec, body, pad, **_shell(HAND_LINK) | _RUBBER)
-
-
-def _backing_and_pad(tip: Shape) -> tuple[Shape, Shape]:
-    """Make only the gripping face rubber: a rubber tip wedges what it pushes against the table."""
-    (width, thickness, length), (x, y, z) = tip.size_m, tip.pose.translation
-    backing_m = (width, thickness - _PAD_PROUD_M, length)
-    pad_m = (width - _PAD_PROUD_M, 2 * _PAD_PROUD_M, length - _PAD_PROUD_M)
-    return (
-        Shape("box", backing_m, Pose(translation=(x, y + _PAD_PROUD_M / 2, z))),
-        Shape("box", pad_m, Pose(translation=(x, _PAD_PROUD_M, z))),
-    )
 
 
 def _add_actuator(spec: mujoco.MjSpec, joint: str) -> mujoco.MjsActuator:

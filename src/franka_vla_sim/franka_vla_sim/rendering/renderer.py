@@ -12,25 +12,20 @@ from numpy.typing import NDArray
 
 from franka_vla_core.arrays import FloatArray, RgbImage
 from franka_vla_core.camera import CameraFrame, CameraName
-from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_sim.layout import Layout
 from franka_vla_sim.looks import Looks
-from franka_vla_sim.panda_description import ROBOT_BODIES, body_poses
 from franka_vla_sim.rendering import shaders
 from franka_vla_sim.rendering.context import headless_context
 from franka_vla_sim.rendering.drawable import Drawable, Pass
 from franka_vla_sim.rendering.edges import smoothed_along_edges
+from franka_vla_sim.rendering.frames import frame_poses, segment_names
 from franka_vla_sim.rendering.lamps import lighting_rows
 from franka_vla_sim.rendering.projection import clip_from_camera, lamp_clip_from_base
-from franka_vla_sim.rendering.scenery import BACKGROUND, BASE, Finish, Item, part_frame, scene_items
+from franka_vla_sim.rendering.scenery import Finish, Item, scene_items
 from franka_vla_sim.sensor_noise import with_noise
 from franka_vla_sim.world import Labels, WorldState
-from franka_vla_sim.wrist_camera import WRIST_CAMERA
 
-FIXED_SEGMENTS = (BACKGROUND, "table", *ROBOT_BODIES, WRIST_CAMERA, "poster")
-"""Their ids are the same in every scene. Parts follow, in the order of the layout."""
-MAX_PARTS = 256 - len(FIXED_SEGMENTS)
 _PIXEL_FORMATS = {"colour": (4, "f1", np.uint8), "labels": (2, "f4", np.float32)}
 
 
@@ -56,9 +51,7 @@ class Renderer:
             self._shadow_target = gl.framebuffer(depth_attachment=self._shadows)
 
     def load(self, layout: Layout, looks: Looks) -> None:
-        if len(layout.parts) > MAX_PARTS:
-            raise InputError(f"A scene can show {MAX_PARTS} parts, not {len(layout.parts)}.")
-        self._segments = (*FIXED_SEGMENTS, *(part.name for part in layout.parts))
+        self._segments = segment_names(layout)
         self._noise = looks.noise
         self._mounts = {name: (pose.parent, pose.matrix) for name, pose in looks.cameras.items()}
         self._lamp = lamp_clip_from_base(looks.lighting.key.position_m)
@@ -95,12 +88,7 @@ class Renderer:
         self._gl.release()
 
     def _poses(self, state: WorldState) -> dict[str, FloatArray]:
-        poses = body_poses(state.joints_rad, state.fingers_m)
-        poses |= {part_frame(name): pose for name, pose in state.part_poses.items()}
-        poses[BASE] = np.eye(4)
-        if "wrist" in self._mounts:
-            poses[WRIST_CAMERA] = poses["flange"] @ self._mounts["wrist"][1]
-        return poses
+        return frame_poses(state, self._mounts["wrist"][1])
 
     def _picture(self, camera: CameraName, poses: Mapping[str, FloatArray]) -> RgbImage:
         lens = self._lenses[camera]
