@@ -8,6 +8,7 @@ import os
 import subprocess
 import sys
 import time
+from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -45,15 +46,15 @@ def robosuite() -> Iterator[Frame]:
     script = Path(__file__).with_name("robosuite_frames.py")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([ROBOSUITE_PYTHON, script], **pipes) as source:
-        previous = None
+        recent = deque(maxlen=2)  # at 30 Hz it repeats a picture about every 25 steps
         while True:
             source.stdin.write(b"\n")
             source.stdin.flush()
             state = np.frombuffer(source.stdout.read(9 * 4), np.float32)
             images = np.frombuffer(source.stdout.read(3 * np.prod(SHAPE)), np.uint8)
-            if np.array_equal(images, previous):
+            if len(recent) == 2 and np.array_equal(images, recent[0]):
                 sys.exit("robosuite has stopped drawing, so its time would mean nothing.")
-            previous = images
+            recent.append(images)
             yield state, list(images.reshape(3, *SHAPE))
 
 

@@ -67,12 +67,17 @@ def baseline(name: str, cores: list[int], folder: Path) -> Result:
             arguments = [str(core), str(BASELINE_FRAMES[name]), folder / f"{name} {core}"]
             run = subprocess.Popen([*command, *arguments], env=os.environ | offline, **pipes)
             runs.append(cleanup.enter_context(run))
-        if not all(run.stdout.readline() for run in runs):
-            sys.exit(f"{name} did not start:\n{(folder / 'log').read_text()[-2000:]}")
+
+        def answers() -> list[bytes]:
+            if not all(lines := [run.stdout.readline() for run in runs]):
+                sys.exit(f"{name} failed:\n{(folder / 'log').read_text()[-2000:]}")
+            return lines
+
+        answers()
         for run in runs:
             run.stdin.write(b"\n")
             run.stdin.flush()
-        wall_s, cpu_s = zip(*(json.loads(run.stdout.readline()) for run in runs), strict=True)
+        wall_s, cpu_s = zip(*map(json.loads, answers()), strict=True)
     frames = BASELINE_FRAMES[name] * len(cores)
     return Result(frames, float(np.mean(wall_s)), sum(cpu_s), folder / f"{name} {cores[0]}")
 
