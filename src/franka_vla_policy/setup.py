@@ -17,6 +17,7 @@ setup(
         "matplotlib",
         "numpy",
         "opencv-python-headless",
+        "pyarrow",
         "pydantic",
         "scipy",
         "typer",
