@@ -127,7 +127,11 @@ def test_a_folder_grows_only_by_trials_that_can_be_compared(tmp_path):
             evaluate(tmp_path, server.url, server.url)
         with pytest.raises(InputError, match="already in use"):
             evaluate(tmp_path / "trials", server.url)
-    assert files(tmp_path) == before
+        assert files(tmp_path) == before
+        (tmp_path / "videos").mkdir()
+        (tmp_path / "videos/terms.json").write_text('{"of": "service"}')
+        with pytest.raises(InputError, match="unknown key 'of'"):
+            evaluate(tmp_path / "videos", server.url)
 
 
 def test_an_edited_task_file_is_not_mixed_with_its_old_results(tmp_path):

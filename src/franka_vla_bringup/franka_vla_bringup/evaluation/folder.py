@@ -79,9 +79,8 @@ def opened(root: Path, terms: Terms) -> Iterator[Folder]:
     root.mkdir(parents=True, exist_ok=True)
     with _held(root):
         folder = Folder(root, terms)
-        if folder.attempts:
-            stored = _read(Terms, path)
-            folder.terms = _joined(stored, terms, folder)
+        if path.is_file():
+            folder.terms = _joined(_read(Terms, path), terms, folder)
         write_atomically(path, folder.terms.model_dump_json(indent=2))
         yield folder
 
@@ -123,7 +122,8 @@ def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:
         )
     return Terms(
         settings=asked.settings,
-        policies=stored.policies | asked.policies,
+        policies={name: stored.policies[name] for name in stored.policies if name in policies}
+        | asked.policies,
         task_files=stored.task_files | asked.task_files,
     )
 

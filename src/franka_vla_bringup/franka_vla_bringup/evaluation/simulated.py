@@ -16,6 +16,7 @@ from franka_vla_bringup.evaluation.workers import trial_workers
 from franka_vla_client.signals import stop_on_signals
 from franka_vla_core.command_line import progress
 from franka_vla_core.errors import Fault, FrankaVlaError, InputError
+from franka_vla_sim.gpus import visible_gpus
 from franka_vla_sim.shifted import EXTRA_LATENCY_S
 from franka_vla_sim.worlds import WorldName, require_world
 from sim_datagen.local_workers import default_worker_count
@@ -63,7 +64,9 @@ def evaluate_in_simulation(
     ]
     trials = campaign.trials(players, situations, choice.first_seed)
     brief = Brief(terms, simulator.world, choice.tasks, choice.user_objects, campaign.api_key)
-    workers = simulator.workers or (1 if simulator.world == "isaac" else default_worker_count())
+    workers = simulator.workers or (
+        len(visible_gpus()) if simulator.world == "isaac" else default_worker_count()
+    )
     effort = _Effort(workers, campaign.videos, simulator.keep_runs)
     with stop_on_signals() as stop, campaign.folder(terms) as folder:
         given_up = _run_trials(folder, brief, trials, effort, stop)

@@ -8,8 +8,10 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, ProcessPoolExecutor
 from contextlib import closing, contextmanager
 from multiprocessing.connection import Connection
+from multiprocessing.queues import SimpleQueue
 
 from franka_vla_bringup.evaluation.simulated_trial import Brief, Delivery, Order, TrialRunner
+from franka_vla_sim.gpus import environment_for, visible_gpus
 from sim_datagen.local_workers import core_count, thread_limits
 
 type Submit = Callable[[Order], Future[Delivery]]
@@ -29,7 +31,14 @@ def trial_workers(brief: Brief, count: int, stop: threading.Event) -> Iterator[S
         os.environ.setdefault(name, value)
     context = multiprocessing.get_context("spawn")
     lifeline, our_end = context.Pipe(duplex=False)
-    with ProcessPoolExecutor(count, context, _start, (brief, lifeline)) as pool, our_end:
+    gpus = visible_gpus() if brief.world == "isaac" else []
+    environments: SimpleQueue[dict[str, str]] = context.SimpleQueue()
+    for index in range(count):
+        environments.put(environment_for(gpus[index % len(gpus)]) if gpus else {})
+    with (
+        ProcessPoolExecutor(count, context, _start, (brief, lifeline, environments)) as pool,
+        our_end,
+    ):
 
         def submit(order: Order) -> Future[Delivery]:
             # A worker inherits this mask, so Ctrl-C reaches only the parent even while it starts.
@@ -48,12 +57,13 @@ def _finished(delivery: Delivery) -> Future[Delivery]:
     return future
 
 
-def _start(brief: Brief, lifeline: Connection) -> None:
+def _start(brief: Brief, lifeline: Connection, environments: "SimpleQueue[dict[str, str]]") -> None:
     def end_with_the_parent() -> None:
         lifeline.poll(None)  # It closes however the parent ends, SIGKILL included.
         os._exit(0)
 
     global _runner
+    os.environ.update(environments.get())
     threading.Thread(target=end_with_the_parent, daemon=True).start()
     _runner = TrialRunner(brief, threading.Event())
 
