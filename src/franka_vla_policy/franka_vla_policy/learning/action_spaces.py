@@ -33,6 +33,8 @@ class JointOffsets:
     def __init__(self, contract: Contract) -> None:
         self._gripper = contract.policy.gripper
         self._limits = ARM_LIMITS[contract.arm_model]
+        self.blurred_inputs: tuple[int, ...] = ()
+        """The inputs that training adds noise to."""
 
     def inputs(self, states: FloatArray) -> FloatArray:
         return states
@@ -59,6 +61,13 @@ class HandOffsets(JointOffsets):
     The network is told the hand's pose in place of the joints. Offsets pass through asinh, so the
     last millimetres before a grasp weigh as much in the loss as centimetres on the way.
     """
+
+    def __init__(self, contract: Contract) -> None:
+        super().__init__(contract)
+        # An expert heads straight for its goal, so its exact place gives the goal away, and a
+        # network would learn not to look. Only the height and the fingers stay exact.
+        if "wrist" in contract.policy.cameras:
+            self.blurred_inputs = (0, 1, *range(3, 10))
 
     def inputs(self, states: FloatArray) -> FloatArray:
         hand = tcp_pose(states[:, :JOINT_COUNT])

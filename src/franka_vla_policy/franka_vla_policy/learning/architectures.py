@@ -78,7 +78,9 @@ def lerobot_config(manifest: Manifest, folder: Path, device: str) -> PreTrainedC
 def new_network(manifest: Manifest, config: PreTrainedConfig) -> Any:
     """Return lerobot's policy with random weights."""
     recipe = manifest.recipe
-    network: Any = get_policy_class(recipe.policy)(config)
+    # Drawing Pi 0.5's first weights on a CPU takes minutes.
+    with torch.device(str(config.device) if recipe.policy == "pi05" else "cpu"):
+        network: Any = get_policy_class(recipe.policy)(config)
     if recipe.preset == "cpu":
         shrink = _shrink_act if recipe.policy == "act" else _shrink_diffusion
         # From zero, a network starts at the mean motion and not at a jagged one.

@@ -7,8 +7,9 @@ import torch
 
 def prepared_device() -> str:
     """Return `cuda` if there is a GPU and otherwise `cpu`, having set PyTorch up for it."""
-    # On Arm, oneDNN has only a reference implementation of a convolution's gradient.
+    # With oneDNN on Arm, and with NNPACK, convolutions train slower than with PyTorch's own.
     torch.backends.mkldnn.enabled = platform.machine() != "aarch64"  # type: ignore[assignment]
+    torch.backends.nnpack.set_flags(False)  # type: ignore[no-untyped-call]
     if not torch.cuda.is_available():
         return "cpu"
     torch.set_float32_matmul_precision("high")

@@ -35,8 +35,8 @@ class Recipe(Document):
 
 
 DEFAULT_STEPS: dict[tuple[PolicyName, Preset], int] = {
-    ("act", "cpu"): 10_000,
-    ("diffusion", "cpu"): 10_000,
+    ("act", "cpu"): 5_000,
+    ("diffusion", "cpu"): 5_000,
     ("act", "full"): 100_000,
     ("diffusion", "full"): 100_000,
     ("pi05", "full"): 30_000,
@@ -69,6 +69,6 @@ def preset_fields(policy: PolicyName, preset: Preset, interface: PolicyInterface
         "chunk_steps": _UNET_STRIDE * strides,
         "exec_horizon": max(round(_CPU_PLAYED_S * interface.step_rate_hz), 1),
         "batch_size": 64,
-        "learning_rate": 2e-3,
+        "learning_rate": 4e-3,
         "pretrained": None,
     }

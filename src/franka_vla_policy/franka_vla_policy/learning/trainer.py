@@ -10,15 +10,20 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from franka_vla_core.arrays import IntArray
+from franka_vla_data.info import STATE
+from franka_vla_policy.learning.action_spaces import action_space
 from franka_vla_policy.learning.architectures import lerobot_config, new_network
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.learning.manifest import Manifest
+from franka_vla_policy.learning.muon import muon_and_adam
 from franka_vla_policy.learning.processing import Processing
 
 _WARM_UP_SHARE = 0.03
 _LAST_RATE_SHARE = 0.02
 _MAX_GRADIENT_NORM = 1.0
 _HELD_OUT_BATCHES = 4
+_BLUR = 0.25
+"""Of a normalized input."""
 
 
 class Trainer:
@@ -35,7 +40,15 @@ class Trainer:
         torch.manual_seed(self._recipe.seed)
         self.network = new_network(manifest, config)
         self._processing = Processing(manifest, config)
-        self._optimizer: Any = config.get_optimizer_preset().build(self.network.get_optim_params())
+        stock: Any = config.get_optimizer_preset()
+        self._optimizers = (
+            muon_and_adam(self.network)
+            if self._recipe.preset == "cpu"
+            else [stock.build(self.network.get_optim_params())]
+        )
+        blurred = action_space(self._recipe.action_space, manifest.contract).blurred_inputs
+        self._blur = torch.zeros(len(manifest.state_statistics.mean), device=device)
+        self._blur[list(blurred)] = _BLUR
 
     def batch(self, rows: IntArray) -> dict[str, Any]:
         shown = self._shown
@@ -46,14 +59,17 @@ class Trainer:
 
     def step(self, number: int, total: int) -> float:
         """Take step `number` of 1 to `total`, and return its loss."""
-        for group in self._optimizer.param_groups:
-            group["lr"] = self._recipe.learning_rate * _rate_share(number, total)
         self.network.train()
-        loss, _ = self.network(self.batch(self._draw(self._shown.training_rows, number)))
+        batch = self.batch(self._draw(self._shown.training_rows, number))
+        batch[STATE] = batch[STATE] + self._blur * torch.randn_like(batch[STATE])
+        loss, _ = self.network(batch)
         loss.backward()
         torch.nn.utils.clip_grad_norm_(self.network.parameters(), _MAX_GRADIENT_NORM)
-        self._optimizer.step()
-        self._optimizer.zero_grad()
+        for optimizer in self._optimizers:
+            for group in optimizer.param_groups:
+                group["lr"] = self._recipe.learning_rate * _rate_share(number, total)
+            optimizer.step()
+            optimizer.zero_grad()
         return float(loss.detach())
 
     @torch.no_grad()
@@ -70,24 +86,32 @@ class Trainer:
         """Return all that is needed to go on."""
         weights = {f"network/{name}": each for name, each in self.network.state_dict().items()}
         return weights | {
-            f"{index}/{name}": each
-            for index, moments in self._optimizer.state_dict()["state"].items()
+            f"optimizer{which}/{index}/{name}": each
+            for which, optimizer in enumerate(self._optimizers)
+            for index, moments in optimizer.state_dict()["state"].items()
             for name, each in moments.items()
         }
 
     def restore(self, state: dict[str, Tensor]) -> None:
-        parts: dict[str, dict[str, Tensor]] = {}
-        for key, tensor in state.items():
-            part, _, name = key.partition("/")
-            parts.setdefault(part, {})[name] = tensor
-        self.network.load_state_dict(parts.pop("network"))
-        moments = {int(index): each for index, each in parts.items()}
-        self._optimizer.load_state_dict(self._optimizer.state_dict() | {"state": moments})
+        parts = _by_prefix(state)
+        self.network.load_state_dict(parts["network"])
+        for which, optimizer in enumerate(self._optimizers):
+            stored = _by_prefix(parts[f"optimizer{which}"])
+            moments = {int(index): each for index, each in stored.items()}
+            optimizer.load_state_dict(optimizer.state_dict() | {"state": moments})
 
     def _draw(self, rows: IntArray, number: int) -> IntArray:
         random = np.random.default_rng([self._recipe.seed, number])
         torch.manual_seed(int(random.integers(2**62)))
         return random.choice(rows, self._recipe.batch_size)
+
+
+def _by_prefix(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
+    parts: dict[str, dict[str, Tensor]] = {}
+    for key, tensor in tensors.items():
+        prefix, _, name = key.partition("/")
+        parts.setdefault(prefix, {})[name] = tensor
+    return parts
 
 
 def _rate_share(number: int, total: int) -> float:
