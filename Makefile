@@ -63,3 +63,4 @@ $(BIN)/python: | $(UV)
 	@touch $@
 
 include tools/ros.mk
+include tools/learn.mk

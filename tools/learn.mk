@@ -1,8 +1,8 @@
 # `make learn`: two policies on equal budgets, one trained with randomization and one without.
 # Every command here continues where it stopped, so no target keeps a stamp.
 LEARN_OUT ?= out/learn
-LEARN_EPISODES ?= 800
-LEARN_STEPS ?= 8000
+LEARN_EPISODES ?= 550
+LEARN_STEPS ?= 5000
 LEARN_TRIALS ?= 50
 
 LEARN_RIG := --rig tools/learn_rig.yaml
