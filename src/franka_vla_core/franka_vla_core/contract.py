@@ -1,12 +1,12 @@
 """The contract: what a dataset's observations and actions mean, carried to the client."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any, Literal, Self
+from collections.abc import Mapping
+from typing import Literal, Self
 
 import numpy as np
 
 from franka_vla_core.camera import CameraName, CameraPose, Intrinsics, PoseRange
-from franka_vla_core.documents import Document
+from franka_vla_core.documents import Document, differences
 from franka_vla_core.limits import ArmModel
 from franka_vla_core.policy_interface import PolicyInterface
 from franka_vla_core.pose import pose_distance
@@ -56,7 +56,10 @@ class Contract(Document):
         """Name each key, layout, unit or rate that differs from the rig's."""
         ours = {"arm": {"model": self.arm_model}, "policy": self.policy.model_dump()}
         theirs = {"arm": {"model": rig.arm.model}, "policy": rig.policy.model_dump()}
-        return list(_differences(ours, theirs, ""))
+        return [
+            f"{key} is {recorded!r} in the contract and {set_up!r} in the rig"
+            for key, recorded, set_up in differences(ours, theirs)
+        ]
 
     def camera_mismatches(self, rig: Rig) -> list[str]:
         """Name each camera that stands, or sees, outside what the data covers."""
@@ -92,11 +95,3 @@ class Contract(Document):
             for field, scale in scales.items()
             if abs(getattr(seen, field) - getattr(recorded, field)) > LENS_TOLERANCE * scale
         ]
-
-
-def _differences(contract: Any, rig: Any, key: str) -> Iterator[str]:
-    if isinstance(contract, dict) and isinstance(rig, dict):
-        for name in contract | rig:
-            yield from _differences(contract.get(name), rig.get(name), f"{key}.{name}".lstrip("."))
-    elif contract != rig:
-        yield f"{key} is {contract!r} in the contract and {rig!r} in the rig"

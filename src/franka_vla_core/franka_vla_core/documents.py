@@ -1,7 +1,7 @@
 """Typed YAML and JSON documents, with messages that name the key at fault."""
 
 import difflib
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -104,3 +104,12 @@ def _describe(problem: ErrorDetails) -> str:
     if isinstance(problem["input"], str | int | float | None):
         text += f", not {problem['input']!r:.60}"
     return f"{key}: {text}" if key else text
+
+
+def differences(first: object, second: object, key: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Yield the dotted key and both values of each place where two dumped documents differ."""
+    if isinstance(first, dict) and isinstance(second, dict):
+        for name in first | second:
+            yield from differences(first.get(name), second.get(name), f"{key}.{name}".lstrip("."))
+    elif first != second:
+        yield key, first, second

@@ -1,5 +1,6 @@
 """Writing results without destroying earlier ones."""
 
+import fcntl
 import os
 import uuid
 from collections.abc import Iterator
@@ -36,3 +37,21 @@ def require_unused_folder(folder: Path) -> None:
             f"{folder} is already in use, and nothing in it was changed. "
             "Give --out a new or empty folder."
         )
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """Keep every other process of ours from changing the folder."""
+    # The kernel drops this lock when its process dies, so it is never stale.
+    handle = os.open(root, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(
+                f"Another process is using {root}, and nothing in it was changed. "
+                "Wait for it to end, or choose another folder."
+            ) from None
+        yield
+    finally:
+        os.close(handle)

@@ -1,15 +1,14 @@
 """Taking a folder to write a dataset in: only a new one, or ours with equal settings."""
 
-import fcntl
-import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from franka_vla_core.documents import differences
 from franka_vla_core.errors import InputError
-from franka_vla_core.output import require_unused_folder, write_atomically
+from franka_vla_core.output import locked, require_unused_folder, write_atomically
 from franka_vla_data.description import DESCRIPTION_FILE, Description, read_description
 
 MAX_DIFFERENCES_SHOWN = 3
@@ -29,24 +28,6 @@ def claimed(root: Path, description: Description) -> Iterator[None]:
             _release_if_empty(root)
 
 
-@contextmanager
-def locked(root: Path) -> Iterator[None]:
-    """Keep every other process of ours from changing the folder."""
-    # The kernel drops this lock when its process dies, so it is never stale.
-    handle = os.open(root, os.O_RDONLY)
-    try:
-        try:
-            fcntl.flock(handle, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise InputError(
-                f"Another process is using {root}, and nothing in it was changed. "
-                "Wait for it to end, or choose another folder."
-            ) from None
-        yield
-    finally:
-        os.close(handle)
-
-
 def _require_equal_or_start(root: Path, description: Description) -> None:
     stored = read_description(root)
     if stored is None:
@@ -54,7 +35,12 @@ def _require_equal_or_start(root: Path, description: Description) -> None:
             require_unused_folder(root)
         write_atomically(root / DESCRIPTION_FILE, description.model_dump_json(indent=2))
     elif stored != description:
-        found = _differences(_settings_first(stored), _settings_first(description), "")
+        found = (
+            f"{key} is {there!s:.60} there and {here!s:.60} here"
+            for key, there, here in differences(
+                _settings_first(stored), _settings_first(description)
+            )
+        )
         raise InputError(
             f"{root} was made with other settings, and nothing in it was changed: "
             f"{'; '.join(islice(found, MAX_DIFFERENCES_SHOWN))}. "
@@ -81,11 +67,3 @@ def _holds_only_an_interrupted_start(root: Path) -> bool:
 def _settings_first(description: Description) -> dict[str, Any]:
     """The contract follows from the settings, and it is the settings that the user knows."""
     return description.source | description.model_dump(mode="json", exclude={"source"})
-
-
-def _differences(stored: Any, asked: Any, key: str) -> Iterator[str]:
-    if isinstance(stored, dict) and isinstance(asked, dict):
-        for name in stored | asked:
-            yield from _differences(stored.get(name), asked.get(name), f"{key}.{name}".lstrip("."))
-    elif stored != asked:
-        yield f"{key} is {stored!s:.60} there and {asked!s:.60} here"

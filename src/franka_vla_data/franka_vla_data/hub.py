@@ -7,7 +7,7 @@ from huggingface_hub import HfApi, get_token
 from huggingface_hub.errors import RevisionNotFoundError
 
 from franka_vla_core.errors import FrankaVlaError, InputError
-from franka_vla_data.claim import locked
+from franka_vla_core.output import locked
 from franka_vla_data.info import read_info
 
 UPLOADED = ["meta/*", "data/*", "videos/*", "details/*", "labels/*", "README.md", "LICENSE*"]

@@ -6,8 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from franka_vla_core.errors import InputError
-from franka_vla_core.output import write_atomically
-from franka_vla_data.claim import locked
+from franka_vla_core.output import locked, write_atomically
 from franka_vla_data.columns import Columns
 from franka_vla_data.info import STATS_FILE, Feature, Info, read_info
 from franka_vla_data.reader import Dataset

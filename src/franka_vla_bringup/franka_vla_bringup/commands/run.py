@@ -124,12 +124,9 @@ def _run_on_the_arm(rig: "Rig", rig_file: Path | None, options: "RunOptions") ->
     from franka_vla_client.ros.connect import require_ros, ros_robot
     from franka_vla_client.run import run_policy
     from franka_vla_client.signals import stop_on_signals
+    from franka_vla_core.rig import require_own_rig
 
     require_ros()
-    if rig_file is None:
-        raise InputError(
-            "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "
-            "table, workspace and cameras in it, and give it with --rig."
-        )
+    require_own_rig(rig_file)
     with ros_robot(rig) as robot, stop_on_signals() as stop, step_progress() as on_tick:
         return run_policy(robot, rig, options, stop, on_tick)

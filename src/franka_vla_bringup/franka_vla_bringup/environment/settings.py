@@ -8,8 +8,7 @@ from pydantic import Field
 from franka_vla_bringup.environment.cell import Cell, RealCell
 from franka_vla_core.camera import Pixels
 from franka_vla_core.documents import Document, validated
-from franka_vla_core.errors import InputError
-from franka_vla_core.rig import load_rig
+from franka_vla_core.rig import load_rig, require_own_rig
 from franka_vla_sim.worlds import WorldName
 
 MAX_PROMPT_LENGTH = 1000
@@ -28,11 +27,8 @@ class CellSettings(Document):
 
     def open(self) -> Cell:
         """Nothing is connected or moved yet. The real arm ignores what describes a scene."""
-        if not self.sim and self.config is None:
-            raise InputError(
-                "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "
-                "table, workspace and cameras in it, and give it with --rig or config=."
-            )
+        if not self.sim:
+            require_own_rig(self.config)
         rig = load_rig(self.config)
         if not self.sim:
             return RealCell(rig, self.image_size, self.prompt or "")

@@ -1,8 +1,6 @@
 """An evaluation's folder. Each attempt is saved whole as it ends, so any stop can be resumed."""
 
-import fcntl
 import json
-import os
 import uuid
 from collections import defaultdict
 from collections.abc import Iterator
@@ -17,7 +15,7 @@ from franka_vla_bringup.evaluation.outcomes import Outcome
 from franka_vla_bringup.evaluation.records import Attempt, Player, Settings, Situation, Terms, Trial
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
-from franka_vla_core.output import require_unused_folder, write_atomically
+from franka_vla_core.output import locked, require_unused_folder, write_atomically
 
 TERMS_NAME = "terms.json"
 _MAY_CHANGE: dict[str, Any] = {
@@ -77,26 +75,12 @@ def opened(root: Path, terms: Terms) -> Iterator[Folder]:
     if not path.is_file():
         require_unused_folder(root)
     root.mkdir(parents=True, exist_ok=True)
-    with _held(root):
+    with locked(root):
         folder = Folder(root, terms)
         if path.is_file():
             folder.terms = _joined(_read(Terms, path), terms, folder)
         write_atomically(path, folder.terms.model_dump_json(indent=2))
         yield folder
-
-
-@contextmanager
-def _held(root: Path) -> Iterator[None]:
-    descriptor = os.open(root, os.O_RDONLY)
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError as error:
-        os.close(descriptor)
-        raise InputError(f"Another evaluation is using {root}. Wait for it to end.") from error
-    try:
-        yield
-    finally:
-        os.close(descriptor)
 
 
 def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:

@@ -28,6 +28,7 @@ from franka_vla_client.run import RunOptions, run_connected
 from franka_vla_client.signals import stop_on_signals
 from franka_vla_client.summary import LOG_NAME, RunSummary
 from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.rig import require_own_rig
 from franka_vla_core.robot import Robot
 
 VERDICTS: dict[str, Outcome] = {
@@ -45,11 +46,7 @@ _CALLED_OFF = "The operator did not score it."
 
 
 def evaluate_on_the_arm(campaign: Campaign, prompts: Sequence[str], rig_file: Path | None) -> None:
-    if rig_file is None:
-        raise InputError(
-            "The packaged rig never moves a real arm, so eval --real needs your own. Copy "
-            "config/rig.yaml, describe your cell in it, and give it with --rig."
-        )
+    require_own_rig(rig_file)
     if not prompts or not all(prompt.strip() for prompt in prompts):
         raise InputError("The policy needs to be told what to do. Give --prompt.")
     require_ros()

@@ -35,6 +35,15 @@ def load_rig(
     return with_extrinsics(rig, rig.extrinsics)
 
 
+def require_own_rig(path: Path | str | None) -> None:
+    """Refuse to go near a real arm with a table and a workspace that nobody has measured."""
+    if path is None:
+        raise InputError(
+            "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "
+            "table, workspace and cameras in it, and give it with --rig (config= in Python)."
+        )
+
+
 def with_extrinsics(rig: Rig, path: Path) -> Rig:
     """Return the rig with its cameras placed as the extrinsics file says."""
     cameras: dict[str, Any] = {}

@@ -10,8 +10,7 @@ import torch
 
 from franka_vla_core.command_line import progress
 from franka_vla_core.errors import FrankaVlaError, InputError
-from franka_vla_core.output import require_unused_folder, write_atomically
-from franka_vla_data.claim import locked
+from franka_vla_core.output import locked, require_unused_folder, write_atomically
 from franka_vla_policy.learning import pretrained
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.learning.devices import prepared_device
