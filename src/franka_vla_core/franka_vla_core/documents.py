@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Hashable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -33,7 +33,13 @@ class Document(BaseModel):
                 raise ValueError(f"unknown key '{key}'; {hint}")
             if isinstance(data[key], bool) and _is_number(cls, key):
                 raise ValueError(f"{key} must be a number, not {data[key]}")
-        return data
+        return {key: _as_choice(cls, key, value) for key, value in data.items()}
+
+
+def _as_choice(model: type[BaseModel], key: str, value: Any) -> Any:
+    """Read `Panda` as the choice `panda`."""
+    choices = get_args(model.model_fields[key].annotation) if key in model.model_fields else ()
+    return value.lower() if isinstance(value, str) and value.lower() in choices else value
 
 
 def _is_number(model: type[BaseModel], key: str) -> bool:

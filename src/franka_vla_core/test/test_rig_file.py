@@ -29,6 +29,7 @@ def test_the_packaged_rig_is_a_panda_at_a_tenth_of_its_limits():
     "text",
     [
         "motion: {limit_scale: 0.2}",
+        "{motion: {limit_scale: 0.2}, arm: {model: Panda}, policy: {image_layout: CHW}}",
         "motion:\r\n  limit_scale: 2e-1\r\n",
         "# Our lab\n\n---\nmotion:\n  limit_scale: '0.2'\n".encode("utf-8-sig"),
         "motion:\n  limit_scale: .2\n".encode("utf-16"),
