@@ -54,7 +54,7 @@ class FrankaEnv(gymnasium.Env[Observation, ArrayLike]):
             raise InputError(f"actions must be {' or '.join(map(repr, ACTIONS))}, not {actions!r}.")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
-        given = {"sim": sim, "config": config, "task": task, "prompt": prompt}
+        given: dict[str, object] = {"sim": sim, "config": config, "task": task, "prompt": prompt}
         given |= {"image_size": image_size, "scene": scene, "world": world}
         self._cell = validated(CellSettings, given, "FrankaEnv").open()
         if not sim and task and prompt is None:
@@ -93,7 +93,7 @@ class FrankaEnv(gymnasium.Env[Observation, ArrayLike]):
         """Wait until the arm rests at the last target, and return what `step` does."""
         return self._advance(None)
 
-    def render(self) -> RgbImage | None:  # type: ignore[override]
+    def render(self) -> RgbImage | None:
         """Return the newest observation's pictures side by side, at the size they were taken."""
         if self.render_mode is None:
             return None

@@ -152,7 +152,7 @@ class Episode:
 
 def _run_log(runs: Path, cell: Cell, setting: Setting, commander: str) -> RunLog:
     setup = RunSetup(
-        server="none",
+        server="this computer",
         policy_label=commander,
         prompt=setting.prompt,
         robot="simulated" if cell.is_simulated else "ros",

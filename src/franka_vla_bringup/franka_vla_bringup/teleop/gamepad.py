@@ -9,9 +9,9 @@ from pygame._sdl2 import controller
 from franka_vla_bringup.teleop.intent import Command, Intent
 
 HELP = (
-    "Pad: D-pad x, y   R1 L1 z   left stick roll, pitch   right stick yaw   R2 gripper   L2 slow   "
-    "hold Triangle home",
-    "Options record   Cross save   Circle discard   Square redo",
+    "D-pad: x, y  |  R1, L1: z  |  left stick: roll, pitch  |  right stick: yaw  |  R2: gripper"
+    "  |  L2: slow  |  hold Triangle: home",
+    "Options: record  |  Cross: save  |  Circle: discard  |  Square: redo",
 )
 DEAD_ZONE = 0.2
 """A worn stick does not return to its centre."""
@@ -48,10 +48,14 @@ class Gamepad:
     def is_plugged_in(self) -> bool:
         return self._pad is not None
 
+    def close(self) -> None:
+        self._let_go()
+        controller.quit()
+
     def read(self, events: Sequence[pygame.Event]) -> Intent:
         pad = self._pad = self._pad or _first_pad()
         if pad is None or not pad.attached():
-            self._pad, self._may_grip = None, False
+            self._let_go()
             return Intent()
         pressed = [event.button for event in events if event.type == pygame.CONTROLLERBUTTONDOWN]
         commands = [_COMMANDS[button] for button in pressed if button in _COMMANDS]
@@ -68,6 +72,11 @@ class Gamepad:
             home=pad.get_button(pygame.CONTROLLER_BUTTON_Y),
             commands=tuple(commands),
         )
+
+    def _let_go(self) -> None:
+        if self._pad:
+            self._pad.quit()
+        self._pad, self._may_grip = None, False
 
 
 def _first_pad() -> controller.Controller | None:

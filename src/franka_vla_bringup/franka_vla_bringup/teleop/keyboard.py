@@ -8,9 +8,9 @@ import pygame
 from franka_vla_bringup.teleop.intent import Command, Intent
 
 HELP = (
-    "Keys: arrows x, y   W S z   J L roll   I K pitch   A D yaw   Space gripper   Shift slow   "
-    "hold H home",
-    "N record   Enter save   Backspace discard   R redo   Esc quit",
+    "Arrows: x, y  |  W, S: z  |  J, L: roll  |  I, K: pitch  |  A, D: yaw  |  Space: gripper  |  "
+    "Shift: slow  |  hold H: home",
+    "N: record  |  Enter: save  |  Backspace: discard  |  R: redo  |  Esc: quit",
 )
 _AXES = (
     (pygame.K_UP, pygame.K_DOWN),

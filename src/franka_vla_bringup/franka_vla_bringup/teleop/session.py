@@ -15,6 +15,7 @@ from franka_vla_bringup.teleop.intent import Command
 from franka_vla_bringup.teleop.take import Take
 from franka_vla_bringup.teleop.window import Window
 from franka_vla_core.errors import Fault
+from franka_vla_core.limits import JOINT_COUNT
 from franka_vla_data.description import Description
 from franka_vla_data.info import Format
 from franka_vla_data.writer import DatasetWriter
@@ -54,7 +55,8 @@ def _writer(out: Path | None, description: Description) -> Iterator[DatasetWrite
     if out is None:
         yield None
         return
-    description.contract.policy.encode_actions(np.zeros((1, 7)), np.zeros(1))  # refuses deltas
+    policy = description.contract.policy
+    policy.encode_actions(np.zeros((1, JOINT_COUNT)), np.zeros(1))  # Refuses deltas.
     with DatasetWriter(out.absolute(), description) as writer:
         writer.commit_next()  # An episode that was saved just before a crash.
         yield writer
@@ -75,12 +77,13 @@ class _Session:
         if self.window.forget():
             return Command.QUIT
         episode = Episode(self.cell, setting, "teleoperation", self.runs)
+        demonstration = None
         with ExitStack() as cleanup:
             try:
                 with episode.guarded():
-                    demonstration = self.writer and cleanup.enter_context(
-                        Demonstration(self.writer, self.description, episode)
-                    )
+                    if self.writer:
+                        demonstration = Demonstration(self.writer, self.description, episode)
+                        cleanup.enter_context(demonstration)
                     take = Take(episode, self.cell.rig, self.window, demonstration, self._hint())
                     take.is_armed = is_armed
                     ending = take.play(self.stop)

@@ -19,6 +19,8 @@ _UNSEEN_DRIVERS = ("offscreen", "dummy")
 
 class Window:
     def __enter__(self) -> Self:
+        # SDL would otherwise draw through GLX, and the simulator's EGL hangs beside that.
+        os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
         try:
             pygame.display.init()
             if pygame.display.get_driver() in _UNSEEN_DRIVERS and not os.getenv("SDL_VIDEODRIVER"):
@@ -42,6 +44,7 @@ class Window:
         return self
 
     def __exit__(self, *_: object) -> None:
+        self._gamepad.close()
         pygame.quit()
 
     def read(self) -> Intent:

@@ -1,0 +1,20 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[3] / "examples"
+PRINTS = {
+    "gym_loop.py": "After 90 steps",
+    "own_object.py": "spool",
+    "own_policy.py": "The run completed",
+    "own_task.py": "Done in",
+}
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+def test_an_example_runs(name, tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("sys.argv", [name])
+    runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+    assert PRINTS[name] in capsys.readouterr().out
