@@ -226,24 +226,29 @@ def test_full_act_starts_from_a_resnet_and_predicts_100_steps(dataset, tmp_path)
         load_pretrained(network, "act", tmp_path / "model.safetensors")
 
 
-def test_pi05_is_configured_and_its_processors_run(dataset, tmp_path):
+@pytest.fixture
+def tokenizer(tmp_path):
+    """PaliGemma's needs an account. This one knows the 256 bins of the state."""
     from tokenizers import Tokenizer, models, pre_tokenizers
     from transformers import PreTrainedTokenizerFast
 
+    words = Tokenizer(models.WordLevel({str(n): n for n in range(256)} | {"?": 256}, "?"))
+    words.pre_tokenizer = pre_tokenizers.Whitespace()
+    PreTrainedTokenizerFast(tokenizer_object=words, pad_token="?").save_pretrained(
+        tmp_path / "words"
+    )
+    return str(tmp_path / "words")
+
+
+def test_pi05_is_configured_and_its_processors_run(dataset, tokenizer, tmp_path):
     from franka_vla_policy.learning.architectures import lerobot_config
     from franka_vla_policy.learning.pictures import network_images
     from franka_vla_policy.learning.planning import chosen_recipe, planned
     from franka_vla_policy.learning.pretrained import copy_tokenizer
     from franka_vla_policy.learning.processing import Processing
 
-    # PaliGemma's tokenizer needs an account. This one knows the 256 bins of the state.
-    words = Tokenizer(models.WordLevel({str(n): n for n in range(256)} | {"?": 256}, "?"))
-    words.pre_tokenizer = pre_tokenizers.Whitespace()
-    PreTrainedTokenizerFast(tokenizer_object=words, pad_token="?").save_pretrained(
-        tmp_path / "words"
-    )
     out, shown = tmp_path / "policy", Demonstrations([dataset])
-    copy_tokenizer(str(tmp_path / "words"), out / "tokenizer")
+    copy_tokenizer(tokenizer, out / "tokenizer")
     manifest = planned(chosen_recipe("pi05", "full", RIG.policy, out), shown, out)
     config = lerobot_config(manifest, out, "cpu")
     config.validate_features()
@@ -267,3 +272,39 @@ def test_pi05_is_configured_and_its_processors_run(dataset, tmp_path):
     np.testing.assert_allclose(
         processing.actions(shown.states[rows], batch["action"]), actions, atol=1e-5
     )
+
+
+def test_a_shrunken_pi05_trains_and_keeps_to_the_unplayed_actions(
+    dataset, tokenizer, tmp_path, monkeypatch
+):
+    from lerobot.policies.pi05 import modeling_pi05 as pi05
+
+    from franka_vla_policy.checkpoint import load_policy
+    from franka_vla_policy.learning.planning import chosen_recipe
+    from franka_vla_policy.learning.tensor_files import write_tensors
+    from franka_vla_policy.learning.training import train_policy
+
+    paligemma = pi05.PaliGemmaForConditionalGenerationWithPiGemma
+
+    def small_paligemma(config):
+        widths = dict.fromkeys(("hidden_size", "intermediate_size", "projection_dim"), 16)
+        config.vision_config.update(widths | {"num_hidden_layers": 1, "num_attention_heads": 1})
+        return paligemma(config=config)
+
+    monkeypatch.setattr(pi05, "PaliGemmaForConditionalGenerationWithPiGemma", small_paligemma)
+    monkeypatch.setattr(pi05, "get_gemma_config", lambda _: pi05.GemmaConfig(16, 1, 16, 8, 1, 2))
+    base = pi05.PI05Pytorch(pi05.PI05Config(device="cpu")).state_dict()
+    write_tensors(tmp_path / "base" / "model.safetensors", base, {})
+    out, start = tmp_path / "policy", str(tmp_path / "base")
+    recipe = chosen_recipe("pi05", "full", RIG.policy, out, batch_size=1, pretrained=start)
+    train_policy(Demonstrations([dataset]), recipe, 1, out, tokenizer=tokenizer)
+
+    served, request = load_policy(out), request_at(dataset, 0, 20)
+    moved = served.network.model.action_out_proj.weight.cpu() - base["action_out_proj.weight"]
+    assert 0 < moved.abs().max() < 1e-3
+    assert served.announcement.real_time_chunking
+    rest = Dataset(dataset).episode(0).actions[20:40]
+    free = served.infer(request)["actions"]
+    guided = served.infer(request | {"prev_actions": rest, "inference_delay": 5})["actions"]
+    assert free.shape == guided.shape == (50, 8)
+    assert np.abs(guided[:5] - rest[:5]).mean() < np.abs(free[:5] - rest[:5]).mean() / 3

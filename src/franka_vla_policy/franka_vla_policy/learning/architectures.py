@@ -8,6 +8,7 @@ from lerobot.configs import FeatureType, PolicyFeature, PreTrainedConfig
 from lerobot.policies import ACTConfig, DiffusionConfig, PI05Config, RTCConfig, get_policy_class
 from torch import nn
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.policy_interface import ACTION_SIZE
 from franka_vla_data.description import image_key
 from franka_vla_data.info import ACTION, STATE
@@ -51,6 +52,8 @@ def lerobot_config(manifest: Manifest, folder: Path, device: str) -> PreTrainedC
     }
     small = recipe.preset == "cpu"
     if recipe.policy == "pi05":
+        if not (folder / TOKENIZER_FOLDER).is_dir():
+            raise InputError(f"{folder} has no {TOKENIZER_FOLDER}/. Copy the whole checkpoint.")
         return PI05Config(
             chunk_size=recipe.chunk_steps,
             dtype=torch.bfloat16,

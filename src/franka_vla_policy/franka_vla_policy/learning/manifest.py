@@ -1,5 +1,6 @@
 """What a checkpoint says of itself. Reading it needs no PyTorch."""
 
+import json
 from pathlib import Path
 from typing import Literal
 
@@ -8,7 +9,6 @@ from pydantic import NonNegativeInt, PositiveInt
 from franka_vla_core.contract import Contract
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
-from franka_vla_data.files import read_json
 from franka_vla_policy.learning.recipe import Recipe
 from franka_vla_policy.learning.statistics import Statistics
 
@@ -48,4 +48,9 @@ def read_manifest(folder: Path) -> Manifest:
             f"{folder} is not a checkpoint: it has no {MANIFEST_FILE}. "
             "Give the folder that 'franka-vla train' wrote."
         )
-    return validated(Manifest, read_json(folder / MANIFEST_FILE), folder / MANIFEST_FILE)
+    path = folder / MANIFEST_FILE
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is damaged ({error}). Copy the checkpoint again.") from error
+    return validated(Manifest, content, path)

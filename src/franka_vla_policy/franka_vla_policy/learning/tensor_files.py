@@ -38,7 +38,7 @@ def fitting(path: Path) -> Iterator[None]:
     """Turn the failure to load another network's weights into a message."""
     try:
         yield
-    except (RuntimeError, KeyError) as error:
+    except (RuntimeError, KeyError, ValueError) as error:
         raise InputError(
             f"{path} holds the weights of another network ({' '.join(str(error).split()):.200}). "
             "Use the file that belongs to this policy and preset."
