@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from scripted_runs import Sweep, play, read_topic, worst_share
+from scripted_runs import HOME, Sweep, play, read_topic, worst_share
 
 from franka_vla_core.errors import Fault, GoalRejected
 
@@ -140,3 +140,34 @@ def test_a_bug_in_the_client_still_brakes_and_completes_the_folder(tmp_path):
     _, last_state = read_topic(tmp_path / "run", "/vla/state")[-1]
     assert np.abs(last_state.velocity).max() < 0.02
     assert "ZeroDivisionError" in (tmp_path / "run" / "summary.json").read_text()
+
+
+def test_a_client_that_stalled_does_not_start_the_arm_again(tmp_path):
+    run = holding_and_moving(tmp_path, lambda robot, _: robot.wait_until(robot.now_s() + 3))
+    assert_complete(run, "stalled for 3.0 s")
+    assert run.messages("/vla/goal")[-1][0] - run.robot.epoch_ns <= (FAULT_S + 0.02) * 1e9
+
+
+def test_nothing_is_sent_to_an_arm_that_another_program_has_moved(tmp_path):
+    def nudge(robot, _):
+        robot.controller.restart(HOME + 0.01)
+
+    run = play(tmp_path, Sweep(), meddle=nudge)
+    assert "Something else moved joint" in run.fault
+    assert run.messages("/vla/goal") == []
+
+
+def test_an_interrupted_goal_is_waited_out_and_never_contradicted(tmp_path):
+    def interrupt_after_delivery(robot, _):
+        def follow(goal):
+            type(robot).follow(robot, goal)
+            raise RuntimeError("interrupted")
+
+        robot.follow = follow
+
+    with pytest.raises(RuntimeError, match="interrupted"):
+        play(tmp_path, Sweep(0.01), meddle=interrupt_after_delivery)
+    assert len(read_topic(tmp_path / "run", "/vla/goal")) == 1
+    _, last_state = read_topic(tmp_path / "run", "/vla/state")[-1]
+    assert last_state.position[0] > 0.1
+    assert np.abs(last_state.velocity).max() < 0.02

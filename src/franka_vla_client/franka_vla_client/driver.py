@@ -21,6 +21,7 @@ PLANNING_S = 0.03
 """The time allowed for planning a goal, before its overlap begins."""
 _PLANNING_TRIES = 3
 _SETTLING_S = 1.5
+_MAX_STALL_S = 2.0
 
 UNCONFIRMED_REST = "Rest could not be confirmed: press the stop button."
 
@@ -46,7 +47,7 @@ class Driver:
         )
         self._grip_sent_s: float | None = None
         self._in_control = True
-        self._may_move_until_s = robot.now_s()
+        self._may_move_until_s = self._ticked_s = robot.now_s()
 
     @property
     def is_finished(self) -> bool:
@@ -61,9 +62,11 @@ class Driver:
 
     def tick(self) -> None:
         """Look at the robot once, and do what is due. Raises `Fault`; then call `halt`."""
+        self._ticked_s = self._robot.now_s()
         self._observe()
         watchdog.require_no_stop(self._stop)
         self._robot.check_health()
+        watchdog.require_sole_command(self._robot, self.course.goal)
         reference_rad = self.course.plan.reference_rad(self.state.time_s)
         watchdog.require_sound(self.state, reference_rad, self._robot.now_s(), self._rig)
         self._work_gripper()
@@ -71,7 +74,14 @@ class Driver:
             self.steer(self.course.renewed)
 
     def wait(self) -> None:
+        """Wait for the next tick. A client that was held up must not start the arm again."""
         self._robot.wait_until(self._robot.now_s() + TICK_S)
+        stalled_s = self._robot.now_s() - self._ticked_s
+        if stalled_s > _MAX_STALL_S:
+            raise Fault(
+                f"The client stalled for {stalled_s:.1f} s, so the rest of its plan is outdated. "
+                "Do not suspend it, and check this computer's load and memory."
+            )
 
     def steer(self, replan: Callable[[Handover], Course | None]) -> bool:
         """Send the goal of the course that `replan` returns, if any, and adopt that course."""
@@ -119,7 +129,9 @@ class Driver:
             if self._log:
                 self._log.rejected_goal(sent_s, course.goal)
             raise
-        except ControlLost:
+        except BaseException:
+            # Either goal may be running now, so there is none to brake from.
+            self._in_control = False
             self._may_move_until_s = max(self._may_move_until_s, course.goal.end_s)
             if self._log:
                 self._log.goal(sent_s, course.goal)
@@ -157,7 +169,7 @@ class Driver:
         deadline_s = max(self._robot.now_s(), self._may_move_until_s) + _SETTLING_S
         still_since_s = None
         while self._robot.now_s() < deadline_s:
-            self.wait()
+            self._robot.wait_until(self._robot.now_s() + TICK_S)
             self._observe()
             state = self.state
             settled = state.time_s >= self._may_move_until_s and watchdog.is_still(state)

@@ -42,7 +42,8 @@ def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
         rest = "The arm is at rest." if driver.halt(fault) else UNCONFIRMED_REST
         raise type(fault)(f"Homing failed. {fault} {rest}") from fault
     except BaseException as error:
-        driver.halt(error)
+        if not driver.halt(error):
+            error.add_note(UNCONFIRMED_REST)
         raise
     if not driver.halt():
         raise Fault(f"Homing ended. {UNCONFIRMED_REST}")

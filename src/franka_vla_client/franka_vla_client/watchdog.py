@@ -5,17 +5,33 @@ import threading
 import numpy as np
 
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.errors import Fault
+from franka_vla_core.errors import ControlLost, Fault
 from franka_vla_core.rig import Rig
-from franka_vla_core.robot import ArmState
+from franka_vla_core.robot import ArmState, Robot
+from franka_vla_core.trajectory import Trajectory
 
 REST_SPEED_RAD_S = 0.02
 REST_TIME_S = 0.1
+_HELD_RAD = 1e-4
+_REFERENCE_DELAY_S = 0.2
+"""By this long after a goal's end, the controller has reported its last point."""
 
 
 def require_no_stop(stop: threading.Event) -> None:
     if stop.is_set():
         raise Fault("Stopped on request (Ctrl-C, SIGTERM or the stop service).")
+
+
+def require_sole_command(robot: Robot, last_goal: Trajectory) -> None:
+    """Raise if a resting controller has left our last point, since the next goal starts there."""
+    if robot.now_s() < last_goal.end_s + _REFERENCE_DELAY_S:
+        return
+    moved_rad = np.abs(robot.held_position_rad() - last_goal.positions_rad[-1])
+    if moved_rad.max() > _HELD_RAD:
+        raise ControlLost(
+            f"Something else moved joint {moved_rad.argmax() + 1} by {moved_rad.max():.3g} rad "
+            "since the last step. Let one program at a time command the arm."
+        )
 
 
 def is_fresh(state: ArmState, now_s: float, rig: Rig) -> bool:

@@ -45,7 +45,8 @@ _FINGER_CORNERS_MM: list[tuple[float, ...]] = [
 ]
 _MAX_SAMPLE_GAP_RAD = 0.015
 _SAMPLES_AT_ONCE = 256
-_ROUNDING_M = 1e-4
+_TOUCH_M = 1e-4
+_ROUNDING_M = 1e-9
 
 
 class CollisionModel:
@@ -86,7 +87,9 @@ class CollisionModel:
         With `may_escape`, what the first pose already breaks is allowed while it gets no worse.
         """
         samples = _densified(joints_rad)
-        allowed_m = np.minimum(self.clearances_m(samples[:1]), 0) if may_escape else 0.0
+        start_m = self.clearances_m(samples[:1]) if may_escape else 0.0
+        # The touch is allowed once, and not on top of the start: or many paths would creep deeper.
+        allowed_m = np.minimum(start_m, -_TOUCH_M)
         for start in range(0, len(samples), _SAMPLES_AT_ONCE):
             slack_m = self.clearances_m(samples[start : start + _SAMPLES_AT_ONCE]) - allowed_m
             broken = slack_m.min(axis=1) < -_ROUNDING_M

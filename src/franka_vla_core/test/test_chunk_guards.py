@@ -72,3 +72,15 @@ def test_deltas_and_another_gripper_convention_become_our_units():
     np.testing.assert_allclose(chunk.targets_rad, [HOME + 0.01, HOME + 0.02])
     np.testing.assert_allclose(chunk.openings_m, [0.04, 0])
     assert rig.policy.gripper.threshold_m == pytest.approx(0.02)
+
+
+@pytest.mark.parametrize("ends", [(0.04, 0), (0.08, 0), (0, 1), (1, 0)])
+def test_openings_survive_the_way_from_dataset_to_command(ends):
+    gripper = {"open": ends[0], "closed": ends[1], "threshold": sum(ends) / 2}
+    rig, openings_m = (
+        load_rig(overrides={"policy": {"gripper": gripper}}),
+        np.array([0, 0.02, 0.04]),
+    )
+    stored = rig.policy.encode_actions(np.tile(HOME, (3, 1)), openings_m)
+    np.testing.assert_allclose(stored[[2, 0], 7], ends)
+    np.testing.assert_allclose(check(stored, rig).openings_m, openings_m, atol=1e-8)

@@ -139,3 +139,18 @@ def test_hysteresis_turns_flicker_into_one_change():
 )
 def test_a_gripper_change_is_neither_skipped_nor_made_twice(behind, changes, made, expected):
     assert choose_excerpt(50, behind, changes, made, most_steps=50) == expected
+
+
+def test_one_stray_step_does_not_move_the_gripper():
+    assert change_steps(np.array([0.034, 0.0, 0.0, 0.04, 0.0]), True, 0.03) == []
+    assert change_steps(np.array([0.04, 0.029, 0.04]), False, 0.03) == []
+
+
+@pytest.mark.parametrize("first_two", [(0, 0.3), (0, 0.05), (0.3, 0), (-0.2, 0.1)])
+def test_the_blend_stays_among_the_targets(first_two):
+    targets = ramp(0.0)
+    targets[0, 0], targets[1:, 0] = first_two
+    path = started(targets).plan.path
+    reached = path.positions_rad(np.arange(1.0, path.end, 0.25))[:, 0]
+    assert min(0, *first_two) - 0.01 <= reached.min()
+    assert reached.max() <= max(0, *first_two) + 0.01

@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from scipy.spatial.transform import Rotation
@@ -70,3 +72,12 @@ def test_an_arm_in_a_forbidden_place_may_leave_it_but_not_go_deeper():
     up, down = pointing_down_at(0.5, 0, 0.1), pointing_down_at(0.5, 0, 0.0)
     assert model.first_violation(np.array([start, up]), may_escape=True) is None
     assert "table" in model.first_violation(np.array([start, down]), may_escape=True)
+
+
+def test_small_steps_cannot_creep_into_the_table():
+    model = CollisionModel(RIG)
+    poses = [pointing_down_at(0.5, 0, z) for z in np.arange(0.0092, 0.0085, -5e-5)]
+    steps = [np.array(pair) for pair in pairwise(poses)]
+    refused = [model.first_violation(step, may_escape=True) is not None for step in steps]
+    assert not refused[0]
+    assert all(refused[-4:])

@@ -54,6 +54,8 @@ def check(
             "--world and --planner test a simulator and a planner alone. Check a dataset, "
             "--server or --sim in a command of its own."
         )
+    if (task, seed) != (None, None) and not (sim or world or planner):
+        raise InputError("--task and --seed are for a simulation. Add --sim.")
     if dataset is not None:
         from franka_vla_data.cli import check_dataset
 

@@ -16,16 +16,13 @@ from franka_vla_client.run_log import RunLog
 from franka_vla_client.summary import Outcome, RunResult, RunSetup
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraFrame, CameraName
-from franka_vla_core.errors import ControlLost, Fault, PathBlocked
+from franka_vla_core.errors import Fault, PathBlocked
 from franka_vla_core.motion.chunk import checked_chunk
 from franka_vla_core.robot import ArmState
 
 MAX_LATENESS_S = 0.1
 """Steps that fall behind by less catch up. After a longer pause, their rhythm starts anew."""
 _VIDEO_PERIOD_S = 0.25
-_HELD_RAD = 1e-4
-_REFERENCE_DELAY_S = 0.2
-"""By this long after a goal's end, the controller has reported its last point."""
 
 _logger = logging.getLogger(__name__)
 
@@ -54,8 +51,6 @@ class Episode:
     def guarded(self) -> Iterator[None]:
         """Check the arm, unwatched until now. Whatever is raised inside ends the episode."""
         try:
-            self._robot.check_health()
-            self._require_unmoved()
             self.stream.driver.tick()
             yield
         except Fault as fault:
@@ -111,17 +106,6 @@ class Episode:
         """Brake, leave the gripper as it is, and confirm rest."""
         if not self.is_over and not self._halt(None):
             raise Fault(UNCONFIRMED_REST)
-
-    def _require_unmoved(self) -> None:
-        goal = self.stream.driver.course.goal
-        if self._robot.now_s() < goal.end_s + _REFERENCE_DELAY_S:
-            return
-        moved_rad = np.abs(self._robot.held_position_rad() - goal.positions_rad[-1])
-        if moved_rad.max() > _HELD_RAD:
-            raise ControlLost(
-                f"Something else moved joint {moved_rad.argmax() + 1} by {moved_rad.max():.3g} rad "
-                "since the last step. Let one program at a time command the arm."
-            )
 
     def _halt(self, cause: BaseException | None) -> bool:
         self.is_over = True

@@ -22,11 +22,16 @@ class GripperChange:
 
 
 def change_steps(openings_m: FloatArray, closed: bool, threshold_m: float) -> list[int]:
-    """Return the steps at which a gripper that starts `closed` or not changes its state."""
+    """Return the steps at which a gripper that starts `closed` or not changes its state.
+
+    A single step that the next one takes back is noise, and must not drop what the hand holds.
+    """
     reopen_m = threshold_m + HYSTERESIS_SHARE * (FINGER_TRAVEL_M - threshold_m)
+    opens, closes = openings_m > reopen_m, openings_m < threshold_m - _ROUNDING_M
+    opens, closes = opens & ~np.r_[closes[1:], False], closes & ~np.r_[opens[1:], False]
     steps = []
-    for step, opening_m in enumerate(openings_m.tolist()):
-        if opening_m > reopen_m if closed else opening_m < threshold_m - _ROUNDING_M:
+    for step in range(len(openings_m)):
+        if opens[step] if closed else closes[step]:
             closed = not closed
             steps.append(step)
     return steps

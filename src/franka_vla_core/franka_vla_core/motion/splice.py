@@ -46,18 +46,25 @@ def choose_excerpt(
 
 def spliced(path: JointPath, index: int, chunk: Chunk, excerpt: Excerpt, rig: Rig) -> JointPath:
     """Return `path` up to control point `index`, blending from there into the excerpt."""
-    all_targets = chunk.targets_rad
+    all_targets, junction_rad = chunk.targets_rad, path.controls_rad[index - path.first_index]
     if excerpt.first > 0:
         expected_rad = all_targets[excerpt.first - 1]
     else:
-        expected_rad = 2 * all_targets[0] - all_targets[min(1, len(all_targets) - 1)]
-    offset_rad = path.controls_rad[index - path.first_index] - expected_rad
+        before_rad = 2 * all_targets[0] - all_targets[min(1, len(all_targets) - 1)]
+        expected_rad = np.median([before_rad, all_targets[0], junction_rad], axis=0)
+    offset_rad = junction_rad - expected_rad
 
     targets = all_targets[excerpt.first : excerpt.stop]
     changes = np.array(excerpt.changes, dtype=np.int64) - excerpt.first
     blend_steps = min(BLEND_STEPS, len(targets), *(changes[:1] + 1))
     done = np.minimum(np.arange(1, len(targets) + 1) / blend_steps, 1)[:, None]
     blended = targets + offset_rad * (1 - done**2 * (3 - 2 * done))
+    # The blend must take no joint beyond where it is and where the policy sends it.
+    blended = np.clip(
+        blended,
+        np.minimum(targets.min(axis=0), junction_rad),
+        np.maximum(targets.max(axis=0), junction_rad),
+    )
     joint_range = usable_range(rig.limits)
     return path.continued(
         index, np.clip(blended, *joint_range), _tolerances(len(targets), changes, rig), joint_range
