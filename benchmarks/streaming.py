@@ -48,7 +48,8 @@ def hold_and_release(cell, axis, releases):
     print(
         f"{'xyz'[axis]}: moves after {((speeds_m_s > 1e-3).argmax() + 2) * step_s:.2f} s, "
         f"at {speed_m_s * 1e3:.0f} mm/s, {lag_s:.2f} s behind its target; "
-        f"{'released' if releases else 'silent'}, it rests after {robot.now_s() - released_s:.2f} s "
+        f"{'released' if releases else 'silent'}, "
+        f"it rests after {robot.now_s() - released_s:.2f} s "
         f"and {way_m * 1e3:.0f} mm; {cpu_s * 1e3:.1f} ms of CPU a step"
     )
 

@@ -13,7 +13,7 @@ from franka_vla_bringup import FrankaEnv
 STEP_M = 0.0015
 
 
-def trace_circle(sim, config=None, steps=90):
+def trace_circle(sim, config=None, steps=60):
     """Return the state after each step."""
     with FrankaEnv(sim=sim, config=config, actions="end_effector", image_size=(64, 48)) as env:
         gripper, states = env.rig.policy.gripper, []

@@ -31,5 +31,5 @@ class TurnLeft:
 announcement = Announcement(label="turns left", contract=Contract.of_rig(rig))
 with PolicyServer(TurnLeft, announcement) as server:
     out = Path(mkdtemp(prefix="own_policy_"))
-    summary = run_in_simulation(rig, RunOptions(server.url, out, steps=90), SceneChoice())
+    summary = run_in_simulation(rig, RunOptions(server.url, out, steps=60), SceneChoice())
 print(f"The run {summary.result.fault or summary.result.outcome}. Report: {out / 'report.html'}")

@@ -29,7 +29,7 @@ def declare(stage):
 if __name__ == "__main__":
     rig = load_rig()
     with closing(open_world(rig)) as world:
-        for seed in range(3):
+        for seed in range(2):
             scene = build_scene(SceneSpec(task=__file__, seed=seed), rig)
             shown = demonstrate(scene, world, rig)  # Raises AttemptFailed, with the reason.
             print(f"Done in {len(shown.states)} steps: {scene.prompt}")

@@ -5,7 +5,7 @@ import pytest
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 PRINTS = {
-    "gym_loop.py": "After 90 steps",
+    "gym_loop.py": "After 60 steps",
     "own_object.py": "spool",
     "own_policy.py": "The run completed",
     "own_task.py": "Done in",

@@ -11,6 +11,7 @@ from scripted_runs import HOME, worst_share
 from small_cells import rig_file, stand_in_arm
 
 from franka_vla_bringup import FrankaEnv
+from franka_vla_core.collision import CollisionModel
 from franka_vla_core.errors import ControlLost, Fault, InputError
 from franka_vla_core.rig import load_rig
 from franka_vla_sim.scenes import SceneSpec, build_scene
@@ -80,6 +81,18 @@ def test_moves_of_the_hand_add_up_at_the_step_rate(tmp_path):
     np.testing.assert_allclose(after[:3, 3] - before[:3, 3], [0.03, -0.06, 0], atol=1e-3)
     turned = after[:3, :3] @ before[:3, :3].T
     np.testing.assert_allclose(turned[:, 0], [np.cos(0.09), np.sin(0.09), 0], atol=3e-3)
+
+
+def test_wild_moves_at_the_table_never_touch_it_whatever_the_limit_scale(tmp_path):
+    low = {"home_rad": [0, 0.55, 0, -2.1, 0, 2.65, 0.8]}
+    config = rig_file(tmp_path, {"step_rate_hz": 15}, arm=low, motion={"limit_scale": 1})
+    moves = np.random.default_rng(2).choice([-1, 0, 1], (15, 6)) - 2 * np.eye(6)[2]
+    with FrankaEnv(config=config, actions="end_effector") as env:
+        env.reset()
+        steps = [env.step([*move / 100, OPEN]) for move in np.repeat(moves, 6, axis=0)]
+        joints_rad = np.array([step[0]["state"][:7] for step in steps])
+        assert 0.001 < CollisionModel(env.rig).clearances_m(joints_rad).min() < 0.006
+    assert not any(step[2] for step in steps)
 
 
 @pytest.mark.parametrize("mode", ["sync", "async"])

@@ -37,6 +37,7 @@ def teleop(
     rig_file: RigOption = None,
 ) -> None:
     """Drive the arm by gamepad or keyboard, with a live view, and record demonstrations."""
+    from franka_vla_bringup.environment.jogging import JOGGING_LIMIT_SCALE
     from franka_vla_bringup.environment.settings import CellSettings
     from franka_vla_client.signals import stop_on_signals
     from franka_vla_core.documents import validated
@@ -58,6 +59,7 @@ def teleop(
     given = {"sim": sim, "config": rig_file, "task": task, "prompt": prompt}
     scene = {"user_objects": user_objects and user_objects.absolute()}
     size = None if image_size is None else image_size_of(image_size)
-    cell = validated(CellSettings, given | {"scene": scene, "image_size": size}, "An option").open()
+    settings = validated(CellSettings, given | {"scene": scene, "image_size": size}, "An option")
+    cell = settings.open(JOGGING_LIMIT_SCALE)
     with stop_on_signals() as stop:
         teleoperate(cell, TeleopOptions(out, format, runs, seed or 0), stop)

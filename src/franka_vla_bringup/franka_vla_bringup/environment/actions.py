@@ -1,12 +1,12 @@
 """What an action means: joint targets, or a move of the hand."""
 
-from typing import Literal, Protocol
+from typing import ClassVar, Literal, Protocol
 
 import numpy as np
 from gymnasium.spaces import Box
 
 from franka_vla_bringup.environment.episode import Episode
-from franka_vla_bringup.environment.jogging import Jogger
+from franka_vla_bringup.environment.jogging import JOGGING_LIMIT_SCALE, Jogger
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import Fault
 from franka_vla_core.rig import Rig
@@ -16,7 +16,8 @@ ActionKind = Literal["joints", "end_effector"]
 
 class Actions(Protocol):
     space: Box
-    layout: str
+    layout: ClassVar[str]
+    most_limit_scale: ClassVar[float]
 
     def __init__(self, rig: Rig) -> None: ...
 
@@ -26,7 +27,8 @@ class Actions(Protocol):
 class JointActions:
     """The contract's own actions. What a policy may not send is refused here too."""
 
-    layout = "7 joint targets in rad, then the gripper"
+    layout: ClassVar[str] = "7 joint targets in rad, then the gripper"
+    most_limit_scale: ClassVar[float] = 1.0
 
     def __init__(self, rig: Rig) -> None:
         self.space = _with_gripper(rig.limits.lower_rad, rig.limits.upper_rad, rig)
@@ -38,7 +40,8 @@ class JointActions:
 class EndEffectorActions:
     """A move from the last target. One that is too long is shortened, and a blocked one slides."""
 
-    layout = "dx, dy, dz in m, a rotation vector in rad, then the gripper"
+    layout: ClassVar[str] = "dx, dy, dz in m, a rotation vector in rad, then the gripper"
+    most_limit_scale: ClassVar[float] = JOGGING_LIMIT_SCALE
 
     def __init__(self, rig: Rig) -> None:
         self._jogger = Jogger(rig)

@@ -54,13 +54,14 @@ class FrankaEnv(gymnasium.Env[Observation, ArrayLike]):
             raise InputError(f"actions must be {' or '.join(map(repr, ACTIONS))}, not {actions!r}.")
         if render_mode not in (None, "rgb_array"):
             raise InputError(f"render_mode must be 'rgb_array' or None, not {render_mode!r}.")
+        kind = ACTIONS[actions]
         given: dict[str, object] = {"sim": sim, "config": config, "task": task, "prompt": prompt}
         given |= {"image_size": image_size, "scene": scene, "world": world}
-        self._cell = validated(CellSettings, given, "FrankaEnv").open()
+        self._cell = validated(CellSettings, given, "FrankaEnv").open(kind.most_limit_scale)
         if not sim and task and prompt is None:
             _logger.warning("A real scene has no prompt of its own, so it is empty. Give prompt=.")
         self.rig, self.contract = self._cell.rig, self._cell.contract
-        self._actions = ACTIONS[actions](self.rig)
+        self._actions = kind(self.rig)
         self.action_space = self._actions.space
         self.observation_space = observation_space(self.rig)
         self.render_mode = render_mode

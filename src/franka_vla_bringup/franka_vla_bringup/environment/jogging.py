@@ -16,10 +16,11 @@ LEAST_SINGULAR_VALUE = 0.06
 """Of the hand's Jacobian, in m and rad. It is 0.22 at the usual home pose."""
 SPEED_SHARE = 0.85
 """Of each joint's speed limit. The rest lets the arm catch up after it has accelerated."""
+JOGGING_LIMIT_SCALE = 0.25
+"""The most for a rig that is jogged. Braking harder, the arm overshoots its clearance."""
 
 _SPEEDS_AT_FULL_LIMITS = np.array([1.0, 2.5])
-_GREATEST_SPEEDS = np.array([0.25, 0.75])
-"""Both in m/s and rad/s."""
+"""In m/s and rad/s."""
 _LEVER_M = 0.3
 """What a radian counts as, where angles and lengths are compared."""
 _STRAYING_WEIGHT = 100.0
@@ -42,7 +43,7 @@ class Jogger:
     def __init__(self, rig: Rig) -> None:
         self._limits, self._step_s = rig.limits, rig.policy.step_s
         self._collisions = CollisionModel(rig)
-        speeds = np.minimum(_SPEEDS_AT_FULL_LIMITS * rig.motion.limit_scale, _GREATEST_SPEEDS)
+        speeds = _SPEEDS_AT_FULL_LIMITS * rig.motion.limit_scale
         self.longest_move: FloatArray = np.repeat(speeds * self._step_s, 3)
 
     def moved(self, joints_rad: FloatArray, move: FloatArray) -> FloatArray:

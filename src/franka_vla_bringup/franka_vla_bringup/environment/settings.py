@@ -25,11 +25,13 @@ class CellSettings(Document):
     """Further fields of a `SceneSpec`."""
     world: WorldName = "mujoco"
 
-    def open(self) -> Cell:
+    def open(self, most_limit_scale: float = 1.0) -> Cell:
         """Nothing is connected or moved yet. The real arm ignores what describes a scene."""
         if not self.sim:
             require_own_rig(self.config)
         rig = load_rig(self.config)
+        if rig.motion.limit_scale > most_limit_scale:
+            rig = load_rig(self.config, {"motion": {"limit_scale": most_limit_scale}})
         if not self.sim:
             return RealCell(rig, self.image_size, self.prompt or "")
         from franka_vla_bringup.environment.simulated_cell import SimulatedCell
