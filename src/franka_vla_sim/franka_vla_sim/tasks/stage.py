@@ -101,7 +101,7 @@ class Stage:
     def add(self, name: str, item: Item, pose: FloatArray, colour: str | None = None) -> Prop:
         """Put an item at exactly this pose. By default it gets a colour that no other has."""
         if name == "table" or any(prop.name == name for prop in self.props):
-            raise InputError(f"The task uses the name '{name}' twice. Give each part its own.")
+            raise InputError(f"The name '{name}' is taken. Give each part of the task its own.")
         if problem := self._misfit(pose):
             raise NoRoom(f"The task cannot put its {name} at {pose[:3, 3].round(2)}: {problem}.")
         colour = item.colour or colour or self.choose(self.unused_colours() or DRAWN_COLOURS)
