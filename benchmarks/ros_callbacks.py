@@ -2,8 +2,9 @@
 
     .venv/bin/python tools/ros_env ros benchmarks/ros_callbacks.py
 
-Another process publishes. The client reads state and health at 50 Hz and pictures at 2 Hz, as in a
-run. The usual way, a callback for each message, is measured beside it on fewer topics.
+The client reads state and health at 50 Hz and pictures at 2 Hz, as in a run. Its own work depends
+on that rate alone, so it is first timed tick by tick, with new messages waiting. Where ROS runs
+natively, or with `live`, another process then publishes at the full rates, adding DDS's threads.
 """
 
 import os
@@ -18,8 +19,6 @@ import numpy as np
 import rclpy
 from control_msgs.msg import JointTrajectoryControllerState
 from franka_msgs.msg import FrankaRobotState
-from rclpy.executors import MultiThreadedExecutor
-from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from sensor_msgs.msg import CameraInfo, Image, JointState
 
@@ -32,7 +31,7 @@ from franka_vla_client.ros.robot import RosRobot
 from franka_vla_core.errors import Fault
 from franka_vla_core.rig import load_rig
 
-DURATION_S = 15
+TICKS = 250
 TICK_S, TICKS_A_REQUEST = 0.02, 25
 LENIENT = {"motion": {"overlap_s": 0.5}, "guards": {"max_state_age_s": 1, "max_image_age_s": 2}}
 RIG = load_rig(overrides=LENIENT)
@@ -40,7 +39,7 @@ NAMES = RIG.ros.driver_names(RIG.arm.prefix)
 YARDSTICK = """
 import argparse, time
 started = time.process_time()
-for _ in range(1500):
+for _ in range(500):
     argparse.ArgumentParser().parse_args([])
 print(time.process_time() - started)
 """
@@ -64,106 +63,126 @@ def streams():
         yield topics.info, CameraInfo(k=np.diag([600.0, 600, 1]).ravel(), **size), 30
 
 
-def publish():
-    """Publish ready-made bytes, and print the rates reached each second."""
-    node = rclpy.create_node("cell")
-    sources = [
+def sources(node):
+    return [
         (node.create_publisher(type(message), topic, 1), serialize_message(message), rate_hz)
         for topic, message, rate_hz in streams()
     ]
-    due_s, sent, report_s = [0.0] * len(sources), [0] * len(sources), time.monotonic()
+
+
+def send(publisher, data, stamp_ns):
+    stamp = struct.pack("<iI", *divmod(stamp_ns, 10**9))
+    publisher.publish(b"".join([data[:4], stamp, memoryview(data)[12:]]))
+
+
+def publish():
+    """Publish at the full rates, and print each second the share of them that was reached."""
+    topics = sources(rclpy.create_node("cell"))
+    due_s, sent, report_s = [0.0] * len(topics), 0, time.monotonic()
     while True:
-        for index, (publisher, data, rate_hz) in enumerate(sources):
+        for index, (publisher, data, rate_hz) in enumerate(topics):
             if (now_s := time.monotonic()) >= due_s[index]:
                 due_s[index] = max(due_s[index] + 1 / rate_hz, now_s - 0.05)
-                stamp = struct.pack("<iI", *divmod(time.time_ns(), 10**9))
-                publisher.publish(b"".join([data[:4], stamp, memoryview(data)[12:]]))
-                sent[index] += 1
+                send(publisher, data, time.time_ns())
+                sent += 1
         if now_s - report_s >= 1:
-            print(sent[0] / (now_s - report_s), sent[4] / (now_s - report_s), flush=True)
-            sent, report_s = [0] * len(sources), now_s
+            print(sent / (now_s - report_s) / sum(rate for *_, rate in topics), flush=True)
+            sent, report_s = 0, now_s
         time.sleep(max(min(due_s) - time.monotonic(), 0))
 
 
-def shares_of_a_core(work):
-    """Return the CPU share of the calling thread and of the whole process."""
-    clocks = (time.thread_time, time.process_time, time.monotonic)
-    before = np.array([clock() for clock in clocks])
-    work(time.monotonic() + DURATION_S)
-    thread_s, process_s, wall_s = [clock() for clock in clocks] - before
-    return thread_s / wall_s, process_s / wall_s
+def connect(link):
+    arm, gripper = Arm(link, RIG), Gripper(link, RIG)
+    cameras = {name: Camera(link, RIG, name) for name in RIG.cameras}
+    for part in (arm, *cameras.values()):
+        part.require_live()
+    return RosRobot(link, RIG, arm, gripper, Goals(link, RIG), cameras)
 
 
-def ours():
-    with closing(Link()) as link:
-        arm, gripper = Arm(link, RIG), Gripper(link, RIG)
-        cameras = {name: Camera(link, RIG, name) for name in RIG.cameras}
-        for part in (arm, *cameras.values()):
-            part.require_live()
-        robot = RosRobot(link, RIG, arm, gripper, Goals(link, RIG), cameras)
-        ticks, faults = 0, []
-
-        def loop(until_s):
-            nonlocal ticks
-            while time.monotonic() < until_s:
-                next_s, ticks = robot.now_s() + TICK_S, ticks + 1
-                robot.state()
-                try:
-                    robot.check_health()
-                except Fault as fault:
-                    faults.append(fault)
-                if ticks % TICKS_A_REQUEST == 0:
-                    robot.snapshots()
-                robot.wait_until(next_s)
-
-        thread, process = shares_of_a_core(loop)
-    print(f"Ours: {thread:.1%} of a core in Python, {process:.1%} with DDS's threads")
-    print(f"  {ticks / DURATION_S:.0f} ticks a second, {len(faults)} with a fault", *faults[:1])
-    return thread, process
+def run_ticks(robot):
+    """Read as a run does, and return the faults met."""
+    faults = []
+    for tick in range(TICKS):
+        robot.wait_until(robot.now_s() + TICK_S)
+        robot.state()
+        if tick % TICKS_A_REQUEST == 0:
+            robot.snapshots()
+        try:
+            robot.check_health()
+        except Fault as fault:
+            faults.append(fault)
+    return faults
 
 
-def usual():
-    node, executor, received = rclpy.create_node("usual"), MultiThreadedExecutor(2), []
-    node.create_subscription(
-        JointState, RIG.ros.joint_states, lambda _: received.append(1), qos_profile_sensor_data
-    )
-    for topics in RIG.ros.cameras.values():
-        node.create_subscription(Image, topics.image, lambda _: None, 1)
-    executor.add_node(node)
+class SteppedLink(Link):
+    """Its time passes only in a wait, which first delivers what the cell would have sent."""
 
-    def spin(until_s):
-        while time.monotonic() < until_s:
-            executor.spin_once(timeout_sec=0.1)
+    def __init__(self):
+        super().__init__()
+        self._topics, self._time_ns = sources(rclpy.create_node("cell")), 10**9
+        self.sending_s = 0.0
 
-    _, process = shares_of_a_core(spin)
-    executor.shutdown()
-    print(f"A callback a message, for joint states and images alone: {process:.1%} of a core")
-    print(f"  {len(received) / DURATION_S:.0f} joint states a second reached their callback")
+    def now_ns(self):
+        return self._time_ns
+
+    date_ns = now_ns
+
+    def sleep_until(self, wake_ns):
+        started_s = time.thread_time()
+        for publisher, data, rate_hz in self._topics:
+            if wake_ns * rate_hz // 10**9 > self._time_ns * rate_hz // 10**9:
+                send(publisher, data, wake_ns)
+        self._time_ns = wake_ns
+        self.sending_s += time.thread_time() - started_s
+        super().sleep_until(wake_ns)
+
+
+def tick_by_tick():
+    """Return the share of a core that 50 ticks a second take."""
+    with closing(SteppedLink()) as link:
+        robot = connect(link)
+        started_s = time.thread_time() - link.sending_s
+        faults = run_ticks(robot)
+        tick_s = (time.thread_time() - link.sending_s - started_s) / TICKS
+    if faults:
+        sys.exit(f"A fault cut the checks short, so there is no figure: {faults[0]}")
+    print(f"{tick_s * 1e3:.1f} ms of CPU a tick")
+    return tick_s / TICK_S
+
+
+def live():
+    command = [sys.executable, __file__, "publish"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as cell:
+        try:
+            cell.stdout.readline()
+            with closing(Link()) as link:
+                robot = connect(link)
+                cpu_s, wall_s = time.process_time(), time.monotonic()
+                faults = run_ticks(robot)
+                share = (time.process_time() - cpu_s) / (time.monotonic() - wall_s)
+        finally:
+            cell.kill()
+        offered = np.median(np.loadtxt(cell.stdout))
+    if faults or offered < 0.9:
+        print(f"No live figure: {offered:.0%} of the rates were offered, with {len(faults)} faults")
+    else:
+        print(f"Live, with DDS's threads: {share:.1%} of a core")
 
 
 def main():
-    cell = subprocess.Popen(
-        [sys.executable, __file__, "publish"], stdout=subprocess.PIPE, text=True
-    )
-    try:
-        cell.stdout.readline()
-        thread, process = ours()
-        usual()
-    finally:
-        cell.kill()
-    joints_hz, images_hz = np.median(np.loadtxt(cell.stdout, ndmin=2)[:DURATION_S], axis=0)
-    print(f"Published: each 1 kHz topic at {joints_hz:.0f} Hz, each camera at {images_hz:.0f} Hz")
     here_s, native_s = (
         float(subprocess.check_output([python, "-c", YARDSTICK]))
         for python in (sys.executable, os.environ["FRANKA_VLA_FULL_PYTHON"])
     )
-    if (slowdown := here_s / native_s) > 2:
+    share, slowdown = tick_by_tick(), here_s / native_s
+    print(f"The client's own work: {share:.1%} of a core")
+    if slowdown < 2:
+        live()
+    else:
         print(f"This Python is emulated, and {slowdown:.1f} times slower than the native one.")
-        print(
-            f"  Scaled by that, an estimate: {thread / slowdown:.1%} and {process / slowdown:.1%}"
-        )
+        print(f"Divided by that, as an estimate: {share / slowdown:.1%}")
 
 
 if __name__ == "__main__":
     rclpy.init()
-    publish() if sys.argv[1:] == ["publish"] else main()
+    {"": main, "live": live, "publish": publish}["".join(sys.argv[1:])]()
