@@ -49,6 +49,6 @@ def demo(
         options = RunOptions(server.url, out / "run")
         with step_progress() as on_tick:
             summary = run_in_simulation(rig, options, SceneChoice(TASK), LATENCY_S, on_tick)
-    announce(summary, options.out)
+    announce(summary, out / "run")
     if summary.result.outcome != "succeeded":
         raise Fault("The replay did not put the object in place. The report shows what happened.")

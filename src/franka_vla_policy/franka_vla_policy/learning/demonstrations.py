@@ -54,7 +54,8 @@ class Demonstrations:
     def chunks(self, rows: IntArray, steps: int) -> FloatArray:
         """Return the actions from each row on. After its episode's end, the arm stays put."""
         last = self._last_rows[self._span_of[rows]]
-        return self.actions.take(np.minimum(rows[:, None] + np.arange(steps), last[:, None]), 0)
+        ahead = np.minimum(rows[:, None] + np.arange(steps), last[:, None])
+        return np.asarray(self.actions.take(ahead, 0))
 
     def prompts(self, rows: IntArray) -> list[str]:
         return [self.spans[index].prompt for index in self._span_of[rows]]

@@ -36,7 +36,8 @@ class Muon(torch.optim.Optimizer):
 
 def muon_and_adam(network: nn.Module) -> list[torch.optim.Optimizer]:
     """Return Muon for the hidden layers' matrices, and Adam for everything else."""
-    matrices, others = [], []
+    matrices: list[nn.Parameter] = []
+    others: list[nn.Parameter] = []
     for name, weights in network.named_parameters():
         is_hidden = min(len(weights), weights[0].numel()) >= _LEAST_SIDE and "embed" not in name
         (matrices if is_hidden else others).append(weights)
