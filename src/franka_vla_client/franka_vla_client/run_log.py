@@ -101,10 +101,10 @@ class RunLog:
         A failure to write joins the result as a fault and is not raised, since that would hide
         why the run ended and whether the arm is at rest.
         """
+        self._writer.close({log_format.RESULT_RECORD: self._judged(result).model_dump_json()})
         # The report's video encoder takes long to load, and no run should wait for it to start.
         from franka_vla_client.run_folder import complete_run_folder
 
-        self._writer.close({log_format.RESULT_RECORD: self._judged(result).model_dump_json()})
         result = self._judged(result)
         try:
             return complete_run_folder(self.folder, result)

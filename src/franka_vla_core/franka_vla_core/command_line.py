@@ -18,6 +18,7 @@ RigOption = Annotated[
     Path | None,
     typer.Option("--rig", metavar="FILE", help="Rig file. Without it the packaged rig applies."),
 ]
+API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 PLAIN_PROGRESS_PERIOD_S = 5.0
 
 

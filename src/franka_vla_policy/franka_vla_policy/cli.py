@@ -11,14 +11,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from franka_vla_core.command_line import RigOption, new_app, run_app
+from franka_vla_core.command_line import API_KEY_VARIABLE, RigOption, new_app, run_app
 from franka_vla_core.errors import InputError
 from franka_vla_policy.learning.command import prepare_for_lerobot, train
 
 if TYPE_CHECKING:
     from franka_vla_policy.server import PolicyServer
-
-API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 
 
 def serve(

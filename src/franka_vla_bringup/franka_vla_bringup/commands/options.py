@@ -4,9 +4,11 @@ from typing import Annotated
 
 import typer
 
+from franka_vla_core.command_line import API_KEY_VARIABLE
+
 ApiKeyOption = Annotated[
     str | None,
-    typer.Option(envvar="FRANKA_VLA_API_KEY", help="The server's API key, if it wants one."),
+    typer.Option(envvar=API_KEY_VARIABLE, help="The server's API key, if it wants one."),
 ]
 SimOption = Annotated[bool, typer.Option("--sim", help="Use the simulated arm, not ROS.")]
 TaskOption = Annotated[

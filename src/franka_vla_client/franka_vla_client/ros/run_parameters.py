@@ -10,9 +10,9 @@ from pydantic import Field
 
 from franka_vla_client.rollout import Mode
 from franka_vla_client.run import RunOptions
+from franka_vla_core.command_line import API_KEY_VARIABLE
 from franka_vla_core.documents import Document
 
-API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 """Not a parameter, since anyone on the network can read those."""
 
 
