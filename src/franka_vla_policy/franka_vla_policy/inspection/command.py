@@ -6,9 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from franka_vla_core.command_line import RigOption, progress
+from franka_vla_core.command_line import API_KEY_VARIABLE, RigOption, progress
 from franka_vla_core.errors import InputError
-from franka_vla_policy.cli import API_KEY_VARIABLE
 
 if TYPE_CHECKING:
     from franka_vla_policy.inspection.report import Inspection
