@@ -56,6 +56,11 @@ def serve(
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), server:
         lines = _introduction(server, rig)
+        contract = server.announcement.contract
+        if contract and (mismatches := contract.interface_mismatches(loaded_rig)):
+            lines.append(
+                f"Give that command the --rig that the data was made with: {mismatches[0]}."
+            )
         if api_key is not None:
             lines.append(f"Clients need the API key, in {API_KEY_VARIABLE}.")
         elif not is_loopback(host):

@@ -59,7 +59,7 @@ def preset_fields(policy: PolicyName, preset: Preset, interface: PolicyInterface
         return named | _FULL[policy] | {"action_space": "joints", "exec_horizon": horizon}
     if policy == "pi05":
         raise InputError(
-            "Pi 0.5 has no CPU preset: its 4 billion weights need a GPU with 80 GB to train. "
+            "Pi 0.5 has no CPU preset: its 4 billion weights need a large GPU to train. "
             "Train it on one, or choose --policy act."
         )
     strides = max(round(_CPU_CHUNK_S * interface.step_rate_hz / _UNET_STRIDE), 1)
