@@ -29,7 +29,9 @@ setup-dev: setup-train ## Add what the tests need
 	@# Its NumPy pin conflicts with lerobot's, and the tests do not depend on it.
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps openpi-client==0.1.2
 
-test: lint test-python test-install test-ros ## Run every check
+test: setup-dev ## Run every check
+	@$(MAKE) --no-print-directory --old-file=setup-dev --jobs=2 --output-sync lint test-install
+	@$(MAKE) --no-print-directory --old-file=setup-dev test-ros test-python
 
 lint: setup-dev ## Check style, types and imports
 	$(BIN)/ruff check .
