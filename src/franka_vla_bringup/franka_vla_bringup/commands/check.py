@@ -110,9 +110,13 @@ def _open_robot(
 
         return ros_robot(rig, prepare=False)
     from franka_vla_bringup.simulated_run import SceneChoice, simulated_robot
+    from franka_vla_sim.randomization import Randomization
     from franka_vla_sim.scenes import build_scene
 
-    return simulated_robot(build_scene(SceneChoice(task, seed).spec(), rig), rig)
+    # Cameras that randomization had moved would look bumped in the overlay.
+    in_place = {"randomization": Randomization(cameras=False)}
+    spec = SceneChoice(task, seed).spec().model_copy(update=in_place)
+    return simulated_robot(build_scene(spec, rig), rig)
 
 
 def _overlay(robot: "Robot", rig: "Rig", out: Path | None) -> "Finding":
