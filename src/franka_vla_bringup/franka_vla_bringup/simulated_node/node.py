@@ -33,7 +33,7 @@ class SimulatedCell:
             rig,
             simulator,
             mishaps,
-            epoch_ns=lambda: self._controller_epoch_ns(mishaps()),
+            epoch_ns=lambda: self._controller_epoch_ns,
             is_active=lambda: driver.controller in driver.active,
         )
         self._hand = Hand(node, rig, simulator)
@@ -43,6 +43,7 @@ class SimulatedCell:
         self._next_frame_ns = 0
         node.create_service(Trigger, "~/task_succeeded", self._judge_task)
         self.epoch_ns = time.time_ns()
+        self._controller_epoch_ns: int = self._skewed_epoch_ns(mishaps())
 
     def advance(self, time_ns: int) -> None:
         """Simulate up to this time, and publish what is then measured."""
@@ -59,10 +60,11 @@ class SimulatedCell:
             for name, rgb in self._simulator.call("render").items():
                 if name != mishaps.silent_camera:
                     self._cameras[name].publish(rgb, self.epoch_ns + state["measured_ns"])
-        epoch_ns = self._controller_epoch_ns(mishaps)
+        # The clock jumps on a cycle, so that its stamps show a jump before any goal is read by it.
+        epoch_ns = self._controller_epoch_ns = self._skewed_epoch_ns(mishaps)
         self._arm_topics.publish(state, epoch_ns, time_ns, self._driver.active, mishaps.stop_button)
 
-    def _controller_epoch_ns(self, mishaps: Mishaps) -> int:
+    def _skewed_epoch_ns(self, mishaps: Mishaps) -> int:
         return self.epoch_ns + round(mishaps.clock_skew_s * NANOSECONDS)
 
     def _judge_task(self, request: Any, response: Any) -> Any:
