@@ -1,27 +1,15 @@
 """`--world` and `--planner` on the command line."""
 
-import sys
 from importlib.util import find_spec
 
 import pytest
 from PIL import Image
 
-from franka_vla_bringup import back_ends, cli
+from franka_vla_bringup import back_ends
 from franka_vla_sim.conformance.trial import within
 from franka_vla_sim.isaac_world.launching import PYTHON_VARIABLE
 
 SERVER = ("--server", "ws://127.0.0.1:1")
-
-
-@pytest.fixture
-def franka_vla(monkeypatch, capsys):
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["franka-vla", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exited:
-            cli.main()
-        return capsys.readouterr().out, exited.value.code or None
-
-    return run
 
 
 def test_check_runs_both_suites_and_the_expert(franka_vla, tmp_path):

@@ -16,7 +16,6 @@ from scripted_runs import SMALL_CAMERAS, Sweep, read_topic, worst_share
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from franka_vla_bringup import cli
 from franka_vla_bringup.simulated_run import SceneChoice
 from franka_vla_core import wire
 from franka_vla_core.policy import Replay
@@ -29,19 +28,6 @@ def rig(tmp_path):
     path = tmp_path / "rig.yaml"
     path.write_text(json.dumps({"cameras": SMALL_CAMERAS, "guards": {"reply_timeout_s": 3}}))
     return path
-
-
-@pytest.fixture
-def franka_vla(monkeypatch, capsys):
-    """Run the command in this process, and return its output and its error message, if any."""
-
-    def run(*arguments):
-        monkeypatch.setattr(sys, "argv", ["franka-vla", *map(str, arguments)])
-        with pytest.raises(SystemExit) as exited:
-            cli.main()
-        return capsys.readouterr().out, exited.value.code or None
-
-    return run
 
 
 @contextmanager

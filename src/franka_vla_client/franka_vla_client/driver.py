@@ -1,8 +1,8 @@
 """The one path by which motion reaches a robot: policies and homing both go through it."""
 
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -24,6 +24,20 @@ _SETTLING_S = 1.5
 _MAX_STALL_S = 2.0
 
 UNCONFIRMED_REST = "Rest could not be confirmed: press the stop button."
+
+
+@contextmanager
+def halting_on_error(halt: Callable[[BaseException], bool], preface: str = "") -> Iterator[None]:
+    """Call `halt` for whatever is raised inside, and raise that again with the state of rest."""
+    try:
+        yield
+    except Fault as fault:
+        rest = "The arm is at rest." if halt(fault) else UNCONFIRMED_REST
+        raise type(fault)(f"{preface}{fault} {rest}") from fault
+    except BaseException as error:
+        if not halt(error):
+            error.add_note(UNCONFIRMED_REST)
+        raise
 
 
 class MotionLog(Protocol):

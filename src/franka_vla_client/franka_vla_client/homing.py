@@ -5,7 +5,7 @@ import threading
 
 import numpy as np
 
-from franka_vla_client.driver import UNCONFIRMED_REST, Driver
+from franka_vla_client.driver import UNCONFIRMED_REST, Driver, halting_on_error
 from franka_vla_core.errors import Fault
 from franka_vla_core.limits import FINGER_TRAVEL_M
 from franka_vla_core.motion.chunk import Chunk, usable_range
@@ -32,18 +32,11 @@ def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
     opening_m = 0.0 if driver.course.closed else FINGER_TRAVEL_M
     chunk = Chunk(targets_rad, np.full(len(targets_rad), opening_m))
     seen = driver.course.bookmark(robot.now_s())
-    try:
+    with halting_on_error(driver.halt, "Homing failed. "):
         driver.tick()
         driver.steer(lambda handover: driver.course.with_chunk(chunk, seen, handover))
         while not driver.is_finished:
             driver.wait()
             driver.tick()
-    except Fault as fault:
-        rest = "The arm is at rest." if driver.halt(fault) else UNCONFIRMED_REST
-        raise type(fault)(f"Homing failed. {fault} {rest}") from fault
-    except BaseException as error:
-        if not driver.halt(error):
-            error.add_note(UNCONFIRMED_REST)
-        raise
     if not driver.halt():
         raise Fault(f"Homing ended. {UNCONFIRMED_REST}")

@@ -10,7 +10,7 @@ import numpy as np
 
 from franka_vla_bringup.environment.cell import Cell, Setting
 from franka_vla_bringup.environment.stream import TargetStream
-from franka_vla_client.driver import UNCONFIRMED_REST
+from franka_vla_client.driver import UNCONFIRMED_REST, halting_on_error
 from franka_vla_client.observing import fresh_frames
 from franka_vla_client.run_log import RunLog
 from franka_vla_client.summary import Outcome, RunResult, RunSetup
@@ -50,16 +50,9 @@ class Episode:
     @contextmanager
     def guarded(self) -> Iterator[None]:
         """Check the arm, unwatched until now. Whatever is raised inside ends the episode."""
-        try:
+        with halting_on_error(self._halt):
             self.stream.driver.tick()
             yield
-        except Fault as fault:
-            rest = "The arm is at rest." if self._halt(fault) else UNCONFIRMED_REST
-            raise type(fault)(f"{fault} {rest}") from fault
-        except BaseException as error:
-            if not self._halt(error):
-                error.add_note(UNCONFIRMED_REST)
-            raise
 
     def act(self, action: FloatArray) -> None:
         """Guard and send 7 joint targets and a gripper value in the rig's convention."""
