@@ -23,6 +23,8 @@ from franka_vla_sim.tasks.loading import declared_task
 from franka_vla_sim.tasks.stage import NoRoom
 from franka_vla_sim.world import WorldState
 
+SCENE_VERSION: int = 1
+"""Goes up whenever a seed comes to draw another scene. A record without one is of version 1."""
 MASS_FACTOR = 2.0
 """A mass lies between its plain value divided by this and multiplied by it."""
 JOINT_FRICTION_FACTOR = 1.4
