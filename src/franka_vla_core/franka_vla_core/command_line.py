@@ -9,10 +9,13 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
 from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.options import StrictApp, not_utf8_message
+from franka_vla_core.problems import describe
 
 RigOption = Annotated[
     Path | None,
@@ -20,11 +23,12 @@ RigOption = Annotated[
 ]
 API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 PLAIN_PROGRESS_PERIOD_S = 5.0
+_ROS_OPTION = re.compile(r"--(remap|param|params-file|enclave|log-[a-z-]+|(en|dis)able-[a-z-]+)")
 
 
 def new_app(description: str | None = None) -> typer.Typer:
-    """Return an empty command group."""
-    return typer.Typer(
+    """Return an empty command group, whose commands drop no option."""
+    return StrictApp(
         help=description, add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False
     )
 
@@ -35,6 +39,12 @@ def run_app(app: typer.Typer) -> None:
         app(args=without_ros_arguments(sys.argv[1:]))
     except FrankaVlaError as error:
         sys.exit(f"Error: {error}")
+    except ValidationError as error:
+        sys.exit(f"Error: {describe(error)}")
+    except UnicodeEncodeError as error:
+        if not error.encoding.startswith("utf"):
+            raise
+        sys.exit(f"Error: {not_utf8_message('A name', error.object)}")
     except OSError as error:
         place = f" ({error.filename})" if error.filename else ""
         sys.exit(f"Error: {error.strerror or error}{place}. Check the path, its rights and space.")
@@ -50,6 +60,11 @@ def without_ros_arguments(arguments: list[str]) -> list[str]:
             kept.append(argument)
         elif argument == "--":
             inside = False
+        elif argument.startswith("--") and not _ROS_OPTION.fullmatch(argument):
+            raise InputError(
+                f"{argument.partition('=')[0]} comes after --ros-args, but is not an option of "
+                "ROS. Put it before --ros-args."
+            )
     return kept
 
 

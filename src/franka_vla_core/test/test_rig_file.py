@@ -47,7 +47,7 @@ def test_a_file_changes_only_what_it_names(tmp_path, text):
             "motion: unknown key 'limit_scal'; did you mean 'limit_scale'",
         ),
         ("Motion: {limit_scale: 0.2}", "did you mean 'motion'"),
-        ("motion: {limit_scale: 10}", "motion.limit_scale: .* less than or equal to 1, not 10"),
+        ("motion: {limit_scale: 10}", "motion.limit_scale: must be at most 1, not 10"),
         ("motion: {limit_scale: .nan}", "motion.limit_scale"),
         ("motion: {limit_scale: yes}", "limit_scale.* number"),
         ("motion:\n  limit_scale: 0,2", "motion.limit_scale.*'0,2'"),

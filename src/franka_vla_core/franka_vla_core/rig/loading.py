@@ -9,6 +9,7 @@ from franka_vla_core.documents import read_yaml, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.extrinsics import load_extrinsics
 from franka_vla_core.rig.schema import Rig
+from franka_vla_core.yaml_files import Section, home_expanded, path_named_in
 
 PACKAGED_RIG = Path(__file__).with_name("packaged.yaml")
 
@@ -28,7 +29,7 @@ def load_rig(
         data = _merged(data, read_yaml(path))
     rig = validated(Rig, data, path or "The packaged rig")
     if path is not None and rig.extrinsics is not None:
-        data["extrinsics"] = (path.parent / rig.extrinsics.expanduser()).absolute()
+        data["extrinsics"] = path_named_in(path, rig.extrinsics)
     rig = validated(Rig, _merged(data, overrides or {}), "An option is out of range")
     if rig.extrinsics is None or not apply_extrinsics:
         return rig
@@ -53,13 +54,22 @@ def with_extrinsics(rig: Rig, path: Path) -> Rig:
         cameras[name] = {"pose": found.model_dump(include=set(CameraPose.model_fields))}
         if found.intrinsics is not None:
             cameras[name]["intrinsics"] = found.intrinsics.model_dump()
-    changes = {"cameras": cameras, "extrinsics": path.absolute()}
+    changes = {"cameras": cameras, "extrinsics": home_expanded(path).absolute()}
     return validated(Rig, _merged(rig.model_dump(), changes), path)
 
 
-def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
-    merged = dict(base)
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any]) -> Section:
+    merged = Section(base)
+    merged.blank_keys = _blank_keys(base).difference(changes) | _blank_keys(changes)
     for key, value in changes.items():
-        both_are_sections = isinstance(value, Mapping) and isinstance(base.get(key), Mapping)
-        merged[key] = _merged(base[key], value) if both_are_sections else value
+        if not isinstance(base.get(key), Mapping):
+            merged[key] = value
+        elif isinstance(value, Mapping):
+            merged[key] = _merged(base[key], value)
+        elif key not in merged.blank_keys:  # a section with its keys commented out stays as it is
+            merged[key] = value
     return merged
+
+
+def _blank_keys(data: Mapping[str, Any]) -> frozenset[str]:
+    return data.blank_keys if isinstance(data, Section) else frozenset()

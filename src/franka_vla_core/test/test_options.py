@@ -1,0 +1,81 @@
+"""No option is dropped or mangled, whichever way a command is run."""
+
+import os
+from pathlib import Path
+from typing import Annotated
+
+import pytest
+import typer
+
+from franka_vla_core.command_line import new_app, run_app
+
+
+@pytest.fixture(params=["alone", "in a group", "in a subgroup"])
+def run(request, monkeypatch, capsys):
+    """Return a function that gives the options that arrived, or else the message."""
+    arrived = {}
+
+    def command(
+        folder: Annotated[Path | None, typer.Argument()] = None,
+        prompt: Annotated[str, typer.Option(envvar="TEST_PROMPT")] = "",
+        steps: Annotated[int, typer.Option(min=1)] = 1,
+        scale: float = 1.0,
+        out: Path | None = None,
+        task: list[str] | None = None,
+        lights: bool = True,
+        sim: Annotated[bool, typer.Option("--sim")] = False,
+    ):
+        arrived.update(locals())
+
+    app, words = new_app(), []
+    app.command("go")(command)
+    if request.param != "alone":
+        app.command("other")(command)
+        words = ["go"]
+    if request.param == "in a subgroup":
+        inner, app, words = app, new_app(), ["inner", "go"]
+        app.add_typer(inner, name="inner")
+
+    def run(text):
+        monkeypatch.setattr("sys.argv", ["program", *words, *text.split()])
+        with pytest.raises(SystemExit) as ended:
+            run_app(app)
+        if not ended.value.code:
+            return arrived
+        assert not arrived
+        return " ".join(f"{capsys.readouterr().err} {ended.value.code}".replace("│", "").split())
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        ("--steps 1 --sim --steps=2", "--steps is given twice, but takes one value"),
+        ("--out a --out b --out c", "--out is given 3 times"),
+        ("--no-lights --lights", "--lights and --no-lights contradict each other"),
+        ("--prompt --sim", "--prompt has no value: --sim follows it"),
+        ("--ros-args -p a:=1 --sim", "--sim comes after --ros-args"),
+        ("--steps many", "'--steps': it must be a whole number, not 'many'"),
+        ("--steps 0", "'--steps': it must be at least 1, not '0'"),
+        ("--scale 0,5", "it must be a number, not '0,5'. Numbers take a decimal point"),
+        (b"--prompt caf\xe9", "--prompt is not valid UTF-8: it has the byte 0xE9"),
+        (b"--task a --task \xff", "--task is not valid UTF-8"),
+        (b"--out \xe9", "--out is not valid UTF-8"),
+        (b"\xe9", "FOLDER is not valid UTF-8"),
+    ],
+)
+def test_what_cannot_be_taken_as_typed_is_refused(run, words, message):
+    assert message in run(os.fsdecode(words))
+
+
+def test_broken_text_in_the_environment_is_refused(run, monkeypatch):
+    monkeypatch.setenv("TEST_PROMPT", os.fsdecode(b"\xe9"))
+    assert "--prompt is not valid UTF-8" in run("--sim")
+
+
+def test_what_loses_nothing_is_taken(run, monkeypatch):
+    monkeypatch.setenv("HOME", "/home/lab")
+    got = run("--task a --task b --sim --sim --prompt=--lights --out=~/é --ros-args --remap a:=b")
+    assert (got["task"], got["sim"], got["prompt"]) == (["a", "b"], True, "--lights")
+    assert got["out"] == Path("/home/lab/é")
