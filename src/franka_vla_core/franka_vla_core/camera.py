@@ -1,10 +1,17 @@
 """A camera's lens, its place, and one of its pictures."""
 
 from dataclasses import dataclass
-from typing import Annotated, Literal, Self, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 
 import numpy as np
-from pydantic import Field, NonNegativeFloat, PositiveFloat
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    SerializerFunctionWrapHandler,
+    model_serializer,
+    model_validator,
+)
 
 from franka_vla_core.arrays import FloatArray, RgbImage
 from franka_vla_core.documents import Document
@@ -13,12 +20,19 @@ from franka_vla_core.pose import Pose, Quaternion
 CameraName = Literal["front_1", "front_2", "wrist"]
 CAMERA_NAMES: tuple[CameraName, ...] = get_args(CameraName)
 
+DistortionModel = Literal["plumb_bob", "rational_polynomial", "equidistant"]
+COEFFICIENT_COUNTS: dict[DistortionModel, tuple[int, ...]] = {
+    "plumb_bob": (5,),
+    "rational_polynomial": (8, 12, 14),
+    "equidistant": (4,),
+}
+
 type Pixels = Annotated[int, Field(ge=16, le=4096)]
 type Reach = Annotated[float, Field(ge=-10, le=10)]
 
 
 class Intrinsics(Document):
-    """OpenCV's pinhole model: the centre of the top-left pixel is (0, 0)."""
+    """A lens as OpenCV and ROS describe it. The centre of the top-left pixel is (0, 0)."""
 
     width: Pixels
     height: Pixels
@@ -26,8 +40,37 @@ class Intrinsics(Document):
     fy: PositiveFloat
     cx: float
     cy: float
-    distortion: tuple[float, float, float, float, float] = (0.0, 0.0, 0.0, 0.0, 0.0)
-    """ROS's plumb_bob: k1, k2, p1, p2, k3."""
+    distortion: tuple[float, ...] = (0.0, 0.0, 0.0, 0.0, 0.0)
+    distortion_model: DistortionModel = "plumb_bob"
+    """plumb_bob has k1, k2, p1, p2 and k3. rational_polynomial goes on with k4 to k6, and perhaps
+    OpenCV's thin-prism and tilt terms. equidistant, the fisheye, has k1 to k4."""
+
+    @model_validator(mode="after")
+    def _coefficients_fit_the_model(self) -> Self:
+        if len(self.distortion) not in COEFFICIENT_COUNTS[self.distortion_model]:
+            raise ValueError(
+                f"distortion has {len(self.distortion)} numbers, and distortion_model is "
+                f"{self.distortion_model}; plumb_bob takes 5, rational_polynomial 8, 12 or 14, "
+                "and equidistant 4"
+            )
+        return self
+
+    @model_serializer(mode="wrap")
+    def _without_the_usual_model(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        """Stored contracts, which are compared with new ones, do not name it."""
+        fields: dict[str, Any] = dump(self)
+        if self.distortion_model == "plumb_bob":
+            fields.pop("distortion_model", None)
+        return fields
+
+    @property
+    def is_fisheye(self) -> bool:
+        return self.distortion_model == "equidistant"
+
+    @property
+    def distorts(self) -> bool:
+        """A fisheye bends straight lines even when its coefficients are zero."""
+        return self.is_fisheye or any(self.distortion)
 
     @property
     def matrix(self) -> FloatArray:

@@ -46,7 +46,7 @@ def recorded_image(frame: CameraFrame, size: tuple[int, int]) -> RgbImage:
             f"The image is {image.shape[1]}×{image.shape[0]} and its intrinsics are for "
             f"{lens.width}×{lens.height}. Set the camera to that size, or correct the intrinsics."
         )
-    if any(lens.distortion):
+    if lens.distorts:
         image = np.asarray(cv2.remap(image, *_undistortion(lens), cv2.INTER_LINEAR), np.uint8)
     if size != (lens.width, lens.height):
         image = np.asarray(cv2.resize(image, size, interpolation=cv2.INTER_AREA), np.uint8)
@@ -102,6 +102,5 @@ def _require_rgb(image: NDArray[Any]) -> None:
 @lru_cache(maxsize=8)
 def _undistortion(lens: Intrinsics) -> tuple[NDArray[Any], NDArray[Any]]:
     size = (lens.width, lens.height)
-    return cv2.initUndistortRectifyMap(
-        lens.matrix, np.array(lens.distortion), np.eye(3), lens.matrix, size, cv2.CV_16SC2
-    )
+    maps = cv2.fisheye.initUndistortRectifyMap if lens.is_fisheye else cv2.initUndistortRectifyMap
+    return maps(lens.matrix, np.array(lens.distortion), np.eye(3), lens.matrix, size, cv2.CV_16SC2)

@@ -1,25 +1,60 @@
 """Pictures and lenses from ROS messages. Any object with the messages' fields will do."""
 
 import io
-from typing import Any
+from typing import Any, NamedTuple
 
+import cv2
 import numpy as np
+from numpy.typing import NDArray
 from PIL import Image
 
 from franka_vla_core.arrays import RgbImage
-from franka_vla_core.camera import Intrinsics
+from franka_vla_core.camera import COEFFICIENT_COUNTS, DistortionModel, Intrinsics
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 
 MAX_SIDE_PIXELS = 4096
 
-# Bytes in a pixel, and where red, green and blue lie among them.
-_ENCODINGS = {
-    "rgb8": (3, slice(0, 3)),
-    "bgr8": (3, slice(2, None, -1)),
-    "rgba8": (4, slice(0, 3)),
-    "bgra8": (4, slice(2, None, -1)),
+_FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt4")
+_BROWN_CONRADY_MODELS = ("plumb_bob", "rational_polynomial")
+
+
+class _Encoding(NamedTuple):
+    channels: int
+    to_rgb: int | None
+    """OpenCV's conversion."""
+    sample_bytes: int = 1
+    block: tuple[int, int] = (1, 1)
+    """The width and height of the pixels that share one colour sample."""
+
+
+# OpenCV names a Bayer pattern by its second row, and ROS by its first.
+_BAYER = {
+    "bayer_rggb": cv2.COLOR_BayerBG2RGB,
+    "bayer_bggr": cv2.COLOR_BayerRG2RGB,
+    "bayer_gbrg": cv2.COLOR_BayerGR2RGB,
+    "bayer_grbg": cv2.COLOR_BayerGB2RGB,
 }
+_IN_8_OR_16_BITS = {
+    "rgb": (3, None),
+    "bgr": (3, cv2.COLOR_BGR2RGB),
+    "rgba": (4, cv2.COLOR_RGBA2RGB),
+    "bgra": (4, cv2.COLOR_BGRA2RGB),
+    "mono": (1, cv2.COLOR_GRAY2RGB),
+} | {name: (1, to_rgb) for name, to_rgb in _BAYER.items()}
+_ENCODINGS = {
+    **{
+        f"{name}{8 * size}": _Encoding(channels, to_rgb, size)
+        for name, (channels, to_rgb) in _IN_8_OR_16_BITS.items()
+        for size in (1, 2)
+    },
+    "8uc1": _Encoding(1, cv2.COLOR_GRAY2RGB),
+    **dict.fromkeys(["yuyv", "yuv422_yuy2"], _Encoding(2, cv2.COLOR_YUV2RGB_YUYV, block=(2, 1))),
+    **dict.fromkeys(["uyvy", "yuv422"], _Encoding(2, cv2.COLOR_YUV2RGB_UYVY, block=(2, 1))),
+    "nv12": _Encoding(1, cv2.COLOR_YUV2RGB_NV12, block=(2, 2)),
+    "nv21": _Encoding(1, cv2.COLOR_YUV2RGB_NV21, block=(2, 2)),
+}
+_DEPTH_ENCODINGS = ("16uc1", "32fc1")
 
 
 def rgb_from_message(message: Any) -> RgbImage:
@@ -29,46 +64,94 @@ def rgb_from_message(message: Any) -> RgbImage:
 
 def intrinsics_from_camera_info(message: Any) -> Intrinsics:
     """Return the lens in a sensor_msgs CameraInfo."""
-    distortion = [float(value) for value in message.d]
-    is_brown_conrady = message.distortion_model in ("plumb_bob", "rational_polynomial")
-    if any(distortion[5:] if is_brown_conrady else distortion):
-        raise InputError(
-            f"The camera's distortion model is '{message.distortion_model}' with "
-            f"{len(distortion)} coefficients. Calibrate its lens as plumb_bob."
-        )
     fx, _, cx, _, fy, cy = map(float, message.k[:6])
     lens = {"width": message.width, "height": message.height, "fx": fx, "fy": fy, "cx": cx}
-    lens |= {"cy": cy, "distortion": [*distortion, 0, 0, 0, 0, 0][:5]}
+    lens |= {"cy": cy} | distortion_fields(message.distortion_model, list(map(float, message.d)))
     return validated(Intrinsics, lens, "The camera_info message describes no calibrated lens")
 
 
+def distortion_fields(model: str, coefficients: list[float]) -> dict[str, Any]:
+    """Return these two fields of `Intrinsics`, with as few coefficients as describe the lens."""
+    name = model.strip().lower()
+    needed = len(np.trim_zeros(coefficients, "b"))
+    candidates: tuple[DistortionModel, ...] = ()
+    if name in _FISHEYE_MODELS:
+        candidates = ("equidistant",)
+    elif name in _BROWN_CONRADY_MODELS or not needed:
+        candidates = ("plumb_bob", "rational_polynomial")
+    for candidate in candidates:
+        for count in COEFFICIENT_COUNTS[candidate]:
+            if needed <= count:
+                padded = coefficients[:needed] + [0.0] * (count - needed)
+                return {"distortion": padded, "distortion_model": candidate}
+    raise InputError(
+        f"The camera's distortion model is '{model}' with {len(coefficients)} coefficients. "
+        "Calibrate its lens as plumb_bob (5), rational_polynomial (8 to 14) or equidistant (4)."
+    )
+
+
 def _unpacked(message: Any) -> RgbImage:
-    if message.encoding not in _ENCODINGS:
-        raise InputError(
-            f"The camera sends '{message.encoding}' images. "
-            f"Set it to one of {', '.join(_ENCODINGS)}."
-        )
-    pixel_bytes, colours = _ENCODINGS[message.encoding]
+    encoding = _encoding(message.encoding)
     height, width, step = message.height, message.width, message.step
+    block_width, block_height = encoding.block
+    # NV12 and NV21 have half as many rows again, of colour, below those of brightness.
+    rows = height * 3 // 2 if block_height == 2 else height
+    row_bytes = width * encoding.channels * encoding.sample_bytes
     data = np.frombuffer(message.data, np.uint8)
-    if not 0 < width * pixel_bytes <= step or not 0 < data.size == height * step:
+    is_whole = 0 < row_bytes <= step and 0 < data.size == rows * step
+    if not is_whole or width % block_width or height % block_height:
         raise InputError(
             f"The camera sent {data.size} bytes for a {width}×{height} {message.encoding} image "
             f"with {step} bytes a row. Check its driver."
         )
-    rows = data.reshape(height, step)[:, : width * pixel_bytes]
-    return rows.reshape(height, width, pixel_bytes)[..., colours].copy()
+    samples = data.reshape(rows, step)[:, :row_bytes]
+    if encoding.sample_bytes == 2:
+        samples = samples[:, 0 if message.is_bigendian else 1 :: 2]
+    return _converted(samples.reshape(rows, width, encoding.channels), encoding.to_rgb)
+
+
+def _encoding(name: str) -> _Encoding:
+    _require_no_depth(name)
+    if name.lower() in ("8uc3", "8uc4"):
+        raise InputError(
+            f"The camera sends '{name}' images, which does not say whether red or blue comes "
+            "first. Have its driver name the encoding: OpenCV's pictures are bgr8."
+        )
+    if name.lower() not in _ENCODINGS:
+        raise InputError(
+            f"The camera sends '{name}' images. Set it to an RGB, BGR, mono or Bayer encoding "
+            "such as rgb8, or to yuyv, uyvy, nv12 or nv21."
+        )
+    return _ENCODINGS[name.lower()]
+
+
+def _require_no_depth(encoding: str) -> None:
+    if encoding.lower() in _DEPTH_ENCODINGS:
+        raise InputError(
+            f"The camera sends '{encoding}' images, which hold depths. "
+            "Name its colour topic under ros.cameras in the rig."
+        )
+
+
+def _converted(samples: NDArray[np.uint8], to_rgb: int | None) -> RgbImage:
+    return samples.copy() if to_rgb is None else np.asarray(cv2.cvtColor(samples, to_rgb), np.uint8)
 
 
 def _decoded(message: Any) -> RgbImage:
     """A JPEG or PNG holds true colours, whichever order `format` names for the source."""
+    source = message.format.partition(";")[0].strip()
+    _require_no_depth(source)
     try:
         with Image.open(io.BytesIO(message.data), formats=["JPEG", "PNG"]) as image:
             if max(image.size) > MAX_SIDE_PIXELS:
                 raise OSError(f"it is over {MAX_SIDE_PIXELS} pixels wide or high")
-            return np.array(image.convert("RGB"))
+            if image.mode not in ("L", "I", "I;16"):
+                return np.array(image.convert("RGB"))
+            grey = (np.asarray(image) >> (0 if image.mode == "L" else 8)).astype(np.uint8)
     except (OSError, Image.DecompressionBombError) as error:
         raise InputError(
             f"The camera's compressed image ('{message.format}') cannot be read: {error}. "
             "Send JPEG or PNG, or use the raw topic."
         ) from error
+    # image_transport compresses a Bayer mosaic as if it were a grey picture.
+    return _converted(grey, _BAYER.get(source.rstrip("168"), cv2.COLOR_GRAY2RGB))

@@ -109,11 +109,21 @@ def test_a_live_frame_and_its_recording_give_the_same_request():
     assert wire.pack(pack(live, contract)) == wire.pack(pack(recorded, contract))
 
 
-def test_a_point_lands_where_the_recorded_pinhole_puts_it():
-    distortion = (-0.2, 0.05, 0.002, -0.001, 0.0)
-    lens = Intrinsics(width=640, height=480, fx=500, fy=510, cx=330, cy=235, distortion=distortion)
-    point = np.array([0.45, -0.3, 1.0])
-    seen = cv2.projectPoints(point, np.zeros(3), np.zeros(3), lens.matrix, np.array(distortion))[0]
+@pytest.mark.parametrize(
+    ("model", "distortion"),
+    [
+        ("plumb_bob", (-0.2, 0.05, 0.002, -0.001, 0.0)),
+        ("rational_polynomial", (0.5, -2.6, 0.001, 0, 1.5, 0.4, -2.4, 1.4)),
+        ("equidistant", (-0.05, 0.03, -0.01, 0.002)),
+        ("equidistant", (0.0, 0.0, 0.0, 0.0)),
+    ],
+)
+def test_a_point_lands_where_the_recorded_pinhole_puts_it(model, distortion):
+    sensor = {"width": 640, "height": 480, "fx": 500, "fy": 510, "cx": 330, "cy": 235}
+    lens = Intrinsics(**sensor, distortion=distortion, distortion_model=model)
+    point, still = np.array([0.45, -0.3, 1.0]), np.zeros(3)
+    project = cv2.fisheye.projectPoints if model == "equidistant" else cv2.projectPoints
+    seen = project(point[None, None], still, still, lens.matrix, np.array(distortion))[0]
     pixels = np.mgrid[:480, :640][::-1].transpose(1, 2, 0)
     spot = 255 * np.exp(-np.sum((pixels - seen.ravel()) ** 2, axis=-1) / 30)
     frame = CameraFrame(np.dstack([spot.astype(np.uint8)] * 3), lens)

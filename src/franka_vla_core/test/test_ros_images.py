@@ -1,6 +1,7 @@
 import io
 from types import SimpleNamespace
 
+import cv2
 import numpy as np
 import pytest
 from PIL import Image
@@ -31,6 +32,67 @@ def test_every_encoding_and_row_padding_gives_the_same_picture(encoding, padding
     np.testing.assert_array_equal(rgb_from_message(image_message(encoding, padding)), PICTURE)
 
 
+ORANGE = (230, 120, 30)
+Y, U, V = 139, 71, 183  # The same in BT.601's video range.
+
+
+def message_of(encoding, samples, height=4, padding=3):
+    rows = samples.reshape(len(samples), -1).view(np.uint8)
+    rows = np.pad(rows, [(0, 0), (0, padding)])
+    fields = {"height": height, "width": 6, "step": rows.shape[1], "data": rows.tobytes()}
+    return SimpleNamespace(encoding=encoding, is_bigendian=samples.dtype.byteorder == ">", **fields)
+
+
+def mosaic(pattern):
+    return np.tile(np.reshape([ORANGE["rgb".index(c)] for c in pattern], (2, 2)), (2, 3))
+
+
+@pytest.mark.parametrize(
+    ("encoding", "rows"),
+    [
+        ("yuv422_yuy2", [[Y, U, Y, V] * 3] * 4),
+        ("yuyv", [[Y, U, Y, V] * 3] * 4),
+        ("yuv422", [[U, Y, V, Y] * 3] * 4),
+        ("UYVY", [[U, Y, V, Y] * 3] * 4),
+        ("nv12", [[Y] * 6] * 4 + [[U, V] * 3] * 2),
+        ("nv21", [[Y] * 6] * 4 + [[V, U] * 3] * 2),
+        *((f"bayer_{each}8", mosaic(each)) for each in ("rggb", "bggr", "gbrg", "grbg")),
+    ],
+)
+def test_yuv_and_bayer_keep_their_colour(encoding, rows):
+    rgb = rgb_from_message(message_of(encoding, np.array(rows, np.uint8)))
+    np.testing.assert_allclose(rgb, np.tile(ORANGE, (4, 6, 1)), atol=2)
+
+
+@pytest.mark.parametrize("byte_order", "<>")
+@pytest.mark.parametrize(
+    ("encoding", "samples", "colour"),
+    [
+        ("mono16", np.full((4, 6), 90), (90, 90, 90)),
+        ("bgr16", np.tile(ORANGE[::-1], (4, 6)), ORANGE),
+        ("bayer_grbg16", mosaic("grbg"), ORANGE),
+    ],
+)
+def test_sixteen_bits_keep_their_upper_eight(encoding, samples, colour, byte_order):
+    message = message_of(encoding, (samples * 256 + 7).astype(f"{byte_order}u2"))
+    np.testing.assert_array_equal(rgb_from_message(message), np.tile(colour, (4, 6, 1)))
+
+
+@pytest.mark.parametrize(
+    ("source", "samples", "colour"),
+    [
+        ("mono8", np.full((4, 6), 90, np.uint8), (90, 90, 90)),
+        ("mono16", np.full((4, 6), 90 * 256, np.uint16), (90, 90, 90)),
+        ("bayer_rggb8", mosaic("rggb").astype(np.uint8), ORANGE),
+    ],
+)
+def test_one_channel_reads_the_same_raw_and_compressed(source, samples, colour):
+    png = cv2.imencode(".png", samples)[1].tobytes()
+    compressed = SimpleNamespace(format=f"{source}; png compressed {source}", data=png)
+    for message in (compressed, message_of(source, samples)):
+        np.testing.assert_array_equal(rgb_from_message(message), np.tile(colour, (4, 6, 1)))
+
+
 @pytest.mark.parametrize("kind", ["JPEG", "PNG"])
 def test_compressed_red_stays_red(kind):
     file = io.BytesIO()
@@ -42,7 +104,11 @@ def test_compressed_red_stays_red(kind):
 @pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"encoding": "16UC1"}, "16UC1"),
+        ({"encoding": "16UC1"}, "16UC1.*depths"),
+        ({"format": "16UC1; compressedDepth png"}, "16UC1.*depths"),
+        ({"encoding": "8UC3"}, "red or blue"),
+        ({"encoding": "64FC2"}, "64FC2"),
+        ({"encoding": "yuyv"}, "5×4 yuyv"),
         ({"data": b"123"}, "3 bytes"),
         ({"height": 0, "data": b""}, "0 bytes"),
         ({"format": "h264"}, "h264"),
@@ -60,10 +126,29 @@ def test_camera_info_gives_the_lens():
 
 
 @pytest.mark.parametrize(
+    ("named", "given", "model", "distortion"),
+    [
+        ("rational_polynomial", [0.1] * 8, "rational_polynomial", (0.1,) * 8),
+        ("rational_polynomial", [0.1] * 8 + [0] * 6, "rational_polynomial", (0.1,) * 8),
+        ("plumb_bob", [0.1] * 14, "rational_polynomial", (0.1,) * 14),
+        ("rational_polynomial", [0.1] + [0] * 7, "plumb_bob", (0.1, 0, 0, 0, 0)),
+        ("equidistant", [0.1, 0.2, 0, 0, 0], "equidistant", (0.1, 0.2, 0, 0)),
+        ("fisheye", [], "equidistant", (0, 0, 0, 0)),
+        ("", [], "plumb_bob", (0, 0, 0, 0, 0)),
+    ],
+)
+def test_camera_info_gives_the_simplest_model_that_is_exact(named, given, model, distortion):
+    lens = intrinsics_from_camera_info(camera_info(distortion_model=named, d=given))
+    assert (lens.distortion_model, lens.distortion) == (model, distortion)
+    assert type(lens).model_validate_json(lens.model_dump_json()) == lens
+    assert ("distortion_model" in lens.model_dump()) == (model != "plumb_bob")
+
+
+@pytest.mark.parametrize(
     ("changes", "cause"),
     [
-        ({"distortion_model": "equidistant", "d": [0.1, 0, 0, 0]}, "equidistant"),
-        ({"distortion_model": "rational_polynomial", "d": [0.1] * 8}, "8 coefficients"),
+        ({"distortion_model": "equidistant", "d": [0.1] * 5}, "'equidistant' with 5"),
+        ({"distortion_model": "ftheta", "d": [0.9]}, "ftheta"),
         ({"k": [0] * 9}, "no calibrated lens"),
     ],
 )
