@@ -5,13 +5,14 @@ from franka_vla_bringup.launching.actions import launch_description
 ARGUMENTS = {
     "rig": (None, "Your lab's rig file"),
     "camera": ("front_1,front_2", "wrist, or fixed cameras between commas"),
-    "out": ("", "The extrinsics file to update; empty is the one that the rig names"),
+    "out": ("", "The extrinsics file to update; empty is the rig's, or one beside it"),
     "folder": ("", "Where the views go; empty is captures/DATE_TIME"),
     "board": ("", "A YAML file with a 'board'; empty is the default board"),
     "views": ("20", "Views for each camera"),
     "robot": ("true", "Start the arm's driver, without a trajectory controller"),
     "gripper": ("true", "Start the gripper's node"),
     "cameras": ("true", "Start the RealSense nodes"),
+    "capture": ("true", "Start the calibration node; false on a computer that only runs drivers"),
 }
 
 

@@ -73,6 +73,13 @@ class Charuco(Document):
         dictionary = marker_dictionary(self.dictionary)
         return cv2.aruco.CharucoBoard(size, self.square_m, self.marker_m, dictionary)
 
+    @property
+    def layouts(self) -> list[cv2.aruco.CharucoBoard]:
+        """With an even number of rows, calib.io and OpenCV before 4.6 start on a white square."""
+        legacy = self.opencv
+        legacy.setLegacyPattern(True)
+        return [self.opencv] if self.rows % 2 else [self.opencv, legacy]
+
 
 class Chessboard(Document):
     """Columns and rows count inner corners."""

@@ -1,6 +1,7 @@
 """A capture folder: `images/`, `poses.csv`, `camera.yaml` and `capture.yaml` of one camera."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal
@@ -11,8 +12,9 @@ from PIL import Image
 from pydantic import ConfigDict, Field, field_validator
 
 from camera_calibration_tools.boards import Board
-from camera_calibration_tools.camera_yaml import read_lens, write_lens
 from camera_calibration_tools.detection import GreyImage, find_corners
+from camera_calibration_tools.frames import FLANGE_T_FRAME, known_frame
+from camera_calibration_tools.lens_file import LENS, lens_path, read_lens, write_lens
 from camera_calibration_tools.poses_csv import read_poses, write_poses
 from camera_calibration_tools.views import CameraViews, Mount, View
 from franka_vla_core.arrays import FloatArray
@@ -21,9 +23,11 @@ from franka_vla_core.command_line import progress
 from franka_vla_core.documents import Document, read_yaml, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.output import atomic_path, write_atomically
+from franka_vla_core.pose import Pose
 
-DESCRIPTION, LENS, POSES, IMAGES = "capture.yaml", "camera.yaml", "poses.csv", "images"
+DESCRIPTION, POSES, IMAGES = "capture.yaml", "poses.csv", "images"
 _IMAGE_FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP"]
+_UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
 class BoardFile(Document):
@@ -49,6 +53,20 @@ class Description(BoardFile):
     version: Literal[1] = 1
     camera: Annotated[str, Field(min_length=1, max_length=64)]
     mount: Mount
+    pose_frame: Pose | None = None
+    """The frame that `poses.csv` follows, in the flange: Franka's F_T_EE. Files may name it."""
+
+    @field_validator("pose_frame", mode="before")
+    @classmethod
+    def _frame_by_name(cls, frame: Any) -> Any:
+        if not isinstance(frame, str):
+            return frame
+        if (flange_T_frame := known_frame(frame, FLANGE_T_FRAME)) is None:
+            raise ValueError(
+                "use flange, hand, hand_tcp or O_T_EE, or give the frame's translation and "
+                "quaternion_xyzw in the flange"
+            )
+        return Pose.from_matrix(flange_T_frame)
 
     @field_validator("camera")
     @classmethod
@@ -65,7 +83,10 @@ class Description(BoardFile):
 
 @dataclass(frozen=True)
 class Capture:
+    """The views that a capture folder gave, with poses of the flange."""
+
     camera: CameraViews
+    names_its_frame: bool
     skipped: dict[str, str]
     """Image to the reason why it gave no view."""
 
@@ -87,22 +108,29 @@ def capture_folders(root: Path) -> list[Path]:
     return folders
 
 
+def read_description(folder: Path) -> Description:
+    return validated(Description, read_yaml(folder / DESCRIPTION), folder / DESCRIPTION)
+
+
 def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Capture:
     """Find the board in each image. `on_skip` is told of each image that is of no use."""
-    about = validated(Description, read_yaml(folder / DESCRIPTION), folder / DESCRIPTION)
-    lens, poses = read_lens(folder / LENS), read_poses(folder / POSES)
+    about, lens_file = read_description(folder), lens_path(folder)
+    poses = read_poses(folder / POSES)
+    lens = read_lens(lens_file, about.camera, _image_size(folder, poses))
+    frame_T_flange = np.linalg.inv((about.pose_frame or Pose()).matrix)
     views, skipped = [], {}
     with progress(f"{about.camera}: finding the board", len(poses)) as show:
-        for done, (image, base_T_flange) in enumerate(poses.items(), start=1):
+        for done, (image, base_T_frame) in enumerate(poses.items(), start=1):
             try:
-                corners = find_corners(_read_grey(folder, image, lens), about.board)
-            except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+                grey = _read_grey(_image_path(folder, image), lens, lens_file)
+                corners = find_corners(grey, about.board)
+            except _UNREADABLE as error:
                 skipped[image] = f"it cannot be read ({getattr(error, 'strerror', 0) or error})"
             else:
                 if corners is None:
                     skipped[image] = "the board is not found in it"
                 else:
-                    views.append(View(image, base_T_flange, corners))
+                    views.append(View(image, base_T_frame @ frame_T_flange, corners))
             show(done)
     for image, reason in skipped.items():
         on_skip(f"{about.camera}: skipped {image}: {reason}.")
@@ -111,19 +139,35 @@ def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Captur
             f"{folder}: no image shows the board in {DESCRIPTION}. Check its type, dictionary, "
             "columns and rows: a chessboard counts inner corners, and a ChArUco board squares."
         )
-    return Capture(CameraViews(about.camera, about.mount, about.board, lens, tuple(views)), skipped)
+    camera = CameraViews(about.camera, about.mount, about.board, lens, tuple(views))
+    return Capture(camera, about.pose_frame is not None, skipped)
 
 
-def _read_grey(folder: Path, image: str, lens: Intrinsics) -> GreyImage:
-    path = folder / image if "/" in image or (folder / image).exists() else folder / IMAGES / image
+def _image_path(folder: Path, image: str) -> Path:
+    return folder / image if "/" in image or (folder / image).exists() else folder / IMAGES / image
+
+
+def _image_size(folder: Path, images: Iterable[str]) -> tuple[int, int] | None:
+    for image in images:
+        path = _image_path(folder, image)
+        with suppress(*_UNREADABLE), Image.open(path, formats=_IMAGE_FORMATS) as picture:
+            return picture.size
+    return None
+
+
+def _read_grey(path: Path, lens: Intrinsics, lens_file: Path) -> GreyImage:
     with Image.open(path, formats=_IMAGE_FORMATS) as picture:
         if picture.size != (lens.width, lens.height):
             raise InputError(
-                f"{path} is {picture.width}×{picture.height}, but the intrinsics in {LENS} are for "
-                f"another resolution, {lens.width}×{lens.height}. "
+                f"{path} is {picture.width}×{picture.height}, but the intrinsics in "
+                f"{lens_file.name} are for another resolution, {lens.width}×{lens.height}. "
                 "Save the camera_info of the stream that took the images."
             )
-        return np.asarray(picture.convert("L"))
+        if not picture.mode.startswith("I"):
+            return np.asarray(picture.convert("L"))
+        # Pillow would clip 16 bits to white. A sensor may fill only 10 or 12 of them.
+        levels = np.asarray(picture, float)
+        return np.asarray(levels * 255 / max(levels.max(), 1), np.uint8)
 
 
 class CaptureWriter:
@@ -132,7 +176,8 @@ class CaptureWriter:
     def __init__(self, folder: Path, about: Description, lens: Intrinsics) -> None:
         self._folder = folder
         self._poses: dict[str, FloatArray] = {}
-        text = yaml.safe_dump(about.model_dump(mode="json"), default_flow_style=None)
+        fields = about.model_dump(mode="json") | {"pose_frame": "flange"}
+        text = yaml.safe_dump(fields, default_flow_style=None)
         write_lens(folder / LENS, about.camera, lens)
         write_poses(folder / POSES, self._poses)
         write_atomically(folder / DESCRIPTION, text)

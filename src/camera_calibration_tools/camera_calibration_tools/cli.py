@@ -1,5 +1,7 @@
 """The `calibrate` commands."""
 
+import os
+import shlex
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -10,6 +12,9 @@ from franka_vla_core.errors import InputError
 
 if TYPE_CHECKING:
     from camera_calibration_tools.boards import Board
+    from franka_vla_core.rig import Rig
+
+DEFAULT_EXTRINSICS = "extrinsics.yaml"
 
 app = new_app("Find where the cameras and the table are.")
 
@@ -17,8 +22,13 @@ OutOption = Annotated[
     Path | None,
     typer.Option(
         metavar="FILE",
-        help="Extrinsics file to create or update. Without it, the one that the rig names.",
+        help="Extrinsics file to create or update. Without it, the one that the rig names, "
+        f"or {DEFAULT_EXTRINSICS} beside the rig.",
     ),
+]
+ReplaceOption = Annotated[
+    bool,
+    typer.Option("--replace", help="Take the new pose even where the earlier one looks better."),
 ]
 BoardOption = Annotated[
     Path | None,
@@ -33,7 +43,6 @@ def board(
     out: Annotated[Path, typer.Option(metavar="FILE", help="PDF to create.")] = Path("board.pdf"),
     paper: Annotated[Literal["a4", "letter", "a3"], typer.Option(case_sensitive=False)] = "a4",
     board_file: BoardOption = None,
-    rig: RigOption = None,
 ) -> None:
     """Write a ChArUco board as a PDF at true scale."""
     from camera_calibration_tools.boards import Charuco
@@ -71,20 +80,27 @@ def capture(
     """Take views over ROS while you guide the arm by hand, then solve them."""
     from datetime import datetime
 
+    from camera_calibration_tools.calibration import calibrate_folder
     from camera_calibration_tools.guided_capture import GuidedCapture, camera_names
     from camera_calibration_tools.results import earlier_cameras
     from camera_calibration_tools.ros.sessions import capture_views
     from franka_vla_core.rig import load_rig
 
-    out = _extrinsics_file(out, rig)
+    cell, out = _cell_and_file(rig, out)
     earlier_cameras(out)
     folder = folder or Path("captures", f"{datetime.now():%Y-%m-%d_%H-%M-%S}")
-    session = GuidedCapture(folder, camera_names(camera or ()), _board(board_file), views)
-    if not capture_views(load_rig(rig, apply_extrinsics=False), session):
-        solve_later = f" To use its views: franka-vla calibrate solve {folder} --out {out}"
+    names = camera_names(camera or ())
+    session = GuidedCapture(folder, names, _board(board_file), views)
+    words = ["franka-vla", "calibrate", "solve", str(folder), "--out", str(out)]
+    solve_later = f" To use the views: {shlex.join(words + (['--rig', str(rig)] if rig else []))}"
+    if not capture_views(cell or load_rig(), session):
         print(f"Stopped. {out} is unchanged." + (solve_later if folder.exists() else ""))
         raise typer.Exit(130)
-    solve(folder, out, rig=rig)
+    try:
+        calibrate_folder(folder, out, rig=cell or load_rig(), only=names)
+    except InputError as error:
+        raise InputError(f"{error}{solve_later}") from error
+    _say_if_unused(out, cell, rig)
 
 
 @app.command()
@@ -94,12 +110,15 @@ def solve(
     refine: Annotated[
         bool, typer.Option("--refine", help="Fit the lens and the board's size too.")
     ] = False,
+    replace: ReplaceOption = False,
     rig: RigOption = None,
 ) -> None:
     """Solve the pose of each camera in a capture, with its uncertainty and a report."""
     from camera_calibration_tools.calibration import calibrate_folder
 
-    calibrate_folder(capture, _extrinsics_file(out, rig), refine=refine)
+    cell, out = _cell_and_file(rig, out)
+    calibrate_folder(capture, out, rig=cell, refine=refine, replace=replace)
+    _say_if_unused(out, cell, rig)
 
 
 @app.command()
@@ -118,31 +137,42 @@ def table(
 
 @app.command("import")
 def import_result(
-    result: Annotated[Path, typer.Argument(help="A .calib file that easy_handeye2 saved.")],
+    result: Annotated[
+        Path, typer.Argument(help="A file that easy_handeye or easy_handeye2 saved.")
+    ],
     camera: Annotated[str, typer.Option(metavar="NAME", help="front_1, front_2 or wrist.")],
     out: OutOption = None,
+    replace: ReplaceOption = False,
     rig: RigOption = None,
 ) -> None:
-    """Take a camera's pose from easy_handeye2."""
-    from camera_calibration_tools.easy_handeye2 import read_easy_handeye2
+    """Take a camera's pose from easy_handeye or easy_handeye2."""
+    from camera_calibration_tools import calibration
     from camera_calibration_tools.guided_capture import camera_names
-    from camera_calibration_tools.results import update_extrinsics
 
-    (name, *others), found = camera_names([camera]), read_easy_handeye2(result)
-    if others or (name == "wrist") != (found.parent == "flange"):
-        fitting = "wrist" if found.parent == "flange" else "front_1 or front_2"
-        raise InputError(f"{result} is of a camera on the {found.parent}. Give --camera {fitting}.")
-    update_extrinsics(_extrinsics_file(out, rig), {name: found})
+    name, *others = camera_names([camera])
+    if others:
+        raise InputError("A result is of one camera. Give --camera front_1, front_2 or wrist.")
+    cell, out = _cell_and_file(rig, out)
+    calibration.import_result(result, name, out, rig=cell, replace=replace)
+    _say_if_unused(out, cell, rig)
 
 
-def _extrinsics_file(out: Path | None, rig: Path | None) -> Path:
+def _cell_and_file(rig: Path | None, out: Path | None) -> tuple["Rig | None", Path]:
+    """Return the user's own rig, if one is given, and the extrinsics file to write."""
     from franka_vla_core.rig import load_rig
 
-    in_rig = load_rig(rig, apply_extrinsics=False).extrinsics
-    path = out or in_rig
-    if path is None:
-        raise InputError("Give --out FILE, or name the file under 'extrinsics' in your rig.")
-    return path
+    if rig is not None:
+        cell = load_rig(rig, apply_extrinsics=False)
+        return cell, out or cell.extrinsics or rig.with_name(DEFAULT_EXTRINSICS)
+    if out is None:
+        raise InputError("Give your rig with --rig FILE, or the file to write with --out FILE.")
+    return None, out
+
+
+def _say_if_unused(out: Path, cell: "Rig | None", rig: Path | None) -> None:
+    if cell and rig and (cell.extrinsics is None or cell.extrinsics.resolve() != out.resolve()):
+        line = f"extrinsics: {os.path.relpath(out.resolve(), rig.parent.resolve())}"
+        print(f"{rig} does not use this file yet. Put this in it:\n\n{line}")
 
 
 def _board(path: Path | None) -> "Board":

@@ -45,7 +45,7 @@ def find_corners(grey: GreyImage, board: Board) -> Corners | None:
 
 
 def _find_charuco(grey: GreyImage, board: Charuco) -> Corners | None:
-    pixels, ids, _, _ = cv2.aruco.CharucoDetector(board.opencv).detectBoard(grey)
+    pixels, ids, _, _ = cv2.aruco.CharucoDetector(_layout_in(grey, board)).detectBoard(grey)
     if ids is None or len(ids) < MIN_CHARUCO_CORNERS:
         return None
     points = board.points_m[ids.ravel().astype(int)]
@@ -55,6 +55,29 @@ def _find_charuco(grey: GreyImage, board: Charuco) -> Corners | None:
     # clear of the markers.
     clear_share = (1 - board.marker_m / board.square_m) / 2
     return Corners(points, _refined(grey, np.asarray(pixels, float).reshape(-1, 2), clear_share))
+
+
+def _layout_in(grey: GreyImage, board: Charuco) -> cv2.aruco.CharucoBoard:
+    """Return the layout whose markers, seen in perspective, lie nearest to those in the picture."""
+    layouts = board.layouts
+    if len(layouts) == 1:
+        return layouts[0]
+    quads, ids, _ = cv2.aruco.ArucoDetector(marker_dictionary(board.dictionary)).detectMarkers(grey)
+    own = [] if ids is None else np.flatnonzero(ids.ravel() < len(layouts[0].getIds())).tolist()
+    if len(own) < 2:
+        return layouts[0]
+    pixels = np.asarray(quads, float)[own].reshape(-1, 1, 2)
+
+    def misfit_px(layout: cv2.aruco.CharucoBoard) -> float:
+        points = np.asarray(layout.getObjPoints(), float)[ids.ravel()[own], :, :2].reshape(-1, 1, 2)
+        homography, _ = cv2.findHomography(points, pixels, cv2.LMEDS)
+        if homography is None:
+            return np.inf
+        errors = np.linalg.norm(cv2.perspectiveTransform(points, homography) - pixels, axis=-1)
+        # Every other row of markers fits either layout, so the median would not tell them apart.
+        return float(errors.mean())
+
+    return min(layouts, key=misfit_px)
 
 
 def _find_chessboard(grey: GreyImage, board: Chessboard) -> Corners | None:

@@ -12,10 +12,15 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.extrinsics import (
     CalibratedCamera,
     Extrinsics,
-    load_extrinsics,
+    read_extrinsics,
     save_extrinsics,
 )
+from franka_vla_core.output import keep_copy, sole_writer
 from franka_vla_core.pose import pose_distance
+
+SAME_PLACE_M = 0.01
+MUCH_WIDER = 3.0
+WIDE_M = 0.003
 
 
 def earlier_cameras(path: Path) -> dict[str, CalibratedCamera]:
@@ -23,7 +28,7 @@ def earlier_cameras(path: Path) -> dict[str, CalibratedCamera]:
     if not path.exists() or (path.is_file() and path.stat().st_size == 0):
         return {}
     try:
-        return load_extrinsics(path).cameras
+        return read_extrinsics(path).cameras
     except InputError as error:
         raise InputError(
             f"{str(error).rstrip('.')}. It was left as it is, since it may hold other cameras: "
@@ -31,17 +36,75 @@ def earlier_cameras(path: Path) -> dict[str, CalibratedCamera]:
         ) from error
 
 
-def update_extrinsics(path: Path, cameras: Mapping[str, CalibratedCamera]) -> Extrinsics:
-    """Add or replace these cameras, keep the others, and say what changed."""
-    earlier = earlier_cameras(path)
-    updated = Extrinsics(cameras=earlier | dict(cameras))
-    save_extrinsics(path.resolve(), updated)
+def update_extrinsics(
+    path: Path, cameras: Mapping[str, CalibratedCamera], *, replace: bool = False
+) -> Extrinsics:
+    """Add or replace these cameras, keep the others and a copy of the file, and say what changed.
+
+    A pose that looks worse than the one it would replace needs `replace`.
+    """
+    target = path.resolve()
+    with sole_writer(target):
+        earlier = earlier_cameras(path)
+        merged = dict(earlier)
+        for name, camera in cameras.items():
+            others = {other: pose for other, pose in earlier.items() if other not in cameras}
+            _require_no_loss(name, camera, earlier.get(name), others, replace)
+            # An imported pose brings no lens, and the camera still has the one that was found.
+            lens = camera.intrinsics or (earlier[name].intrinsics if name in earlier else None)
+            merged[name] = camera.model_copy(update={"intrinsics": lens})
+        updated = Extrinsics(cameras=merged)
+        copy = keep_copy(target) if earlier and merged != earlier else None
+        if merged != earlier:
+            save_extrinsics(target, updated)
     for name in sorted(earlier.keys() & cameras.keys()):
         moved = length_and_angle(*pose_distance(earlier[name].matrix, cameras[name].matrix))
         print(f"{name}: {moved} from its earlier pose.")
     kept = ", ".join(name for name in earlier if name not in cameras)
     print(f"Wrote {', '.join(cameras)} to {path}" + (f", and kept {kept}." if kept else "."))
+    if copy:
+        print(f"The file as it was before is {copy}.")
     return updated
+
+
+def in_one_place(first: CalibratedCamera, second: CalibratedCamera) -> bool:
+    """Whether two lenses are nearer to each other than two cameras can be."""
+    distance_m = pose_distance(first.matrix, second.matrix)[0]
+    return first.parent == second.parent and distance_m < SAME_PLACE_M
+
+
+def _require_no_loss(
+    name: str,
+    new: CalibratedCamera,
+    old: CalibratedCamera | None,
+    others: Mapping[str, CalibratedCamera],
+    replace: bool,
+) -> None:
+    if new.unusable and any(each and not each.unusable for each in (old, *others.values())):
+        raise InputError(f"Camera {name}: {new.unusable} Nothing was written.")
+    if replace or old is None or old.unusable:
+        return
+    keeps = "The earlier pose was kept. Give --replace to take the new one."
+    for other, pose in others.items():
+        if in_one_place(new, pose) and not in_one_place(new, old):
+            raise InputError(
+                f"The new pose of {name} is that of {other}, so the camera's name or serial is "
+                f"probably wrong. {keeps}"
+            )
+    if new.uncertainty_95 is None or old.uncertainty_95 is None:
+        return
+    wide, narrow = new.uncertainty_95, old.uncertainty_95
+    moved_m, turned_rad = pose_distance(old.matrix, new.matrix)
+    has_moved = (
+        moved_m > wide.translation_m + narrow.translation_m
+        or turned_rad > wide.rotation_rad + narrow.rotation_rad
+    )
+    if not has_moved and wide.translation_m > max(MUCH_WIDER * narrow.translation_m, WIDE_M):
+        raise InputError(
+            f"Nothing shows that {name} has moved, and its new pose is good to "
+            f"{length_and_angle(wide.translation_m, wide.rotation_rad)} where the earlier one is "
+            f"good to {length_and_angle(narrow.translation_m, narrow.rotation_rad)}. {keeps}"
+        )
 
 
 def calibrated_camera(solution: Solution, skipped: Mapping[str, str]) -> CalibratedCamera:

@@ -21,6 +21,9 @@ from franka_vla_core.camera import Intrinsics
 
 Mount = Literal["eye_in_hand", "eye_to_hand"]
 
+_FISHEYE_COLUMNS = [*range(8, 14), *range(6)]
+"""OpenCV's fisheye lists the derivatives by the lens before those by the pose."""
+
 
 @dataclass(frozen=True)
 class View:
@@ -81,19 +84,30 @@ def parent_T_holder(mount: Mount, base_T_flange: FloatArray) -> FloatArray:
 
 
 def project(points_m: FloatArray, lens: Intrinsics) -> tuple[FloatArray, FloatArray]:
-    """Return the pixels of points in the optical frame, and their (2n, 15) derivatives.
+    """Return the pixels of points in the optical frame, and their (2n, 12) derivatives.
 
-    The columns are a twist of the points (6), fx, fy, cx, cy and the distortion (5).
+    The columns are a twist of the points (6), fx, fy, cx, cy, k1 and k2.
     """
-    still = np.zeros(3)
-    pixels, slopes = cv2.projectPoints(
-        points_m, still, still, lens.matrix, np.array(lens.distortion)
-    )
-    return np.asarray(pixels, float).reshape(-1, 2), np.asarray(slopes, float)
+    still, optics = np.zeros(3), (lens.matrix, np.array(lens.distortion))
+    if lens.is_fisheye:
+        pixels, slopes = cv2.fisheye.projectPoints(points_m[:, None], still, still, *optics)
+        slopes = slopes[:, _FISHEYE_COLUMNS]
+    else:
+        pixels, slopes = cv2.projectPoints(points_m, still, still, *optics)
+    return np.asarray(pixels, float).reshape(-1, 2), np.asarray(slopes[:, :12], float)
+
+
+def undistorted(pixels: FloatArray, lens: Intrinsics) -> FloatArray:
+    """Return where `lens.pinhole()` would show what the lens shows at (n, 2) pixels."""
+    undistort = cv2.fisheye.undistortPoints if lens.is_fisheye else cv2.undistortPoints
+    found = undistort(pixels[:, None], lens.matrix, np.array(lens.distortion), P=lens.matrix)
+    return np.asarray(found, float).reshape(-1, 2)
 
 
 def locate_board(corners: Corners, lens: Intrinsics) -> FloatArray:
     """Return camera_T_board from one picture alone."""
+    if lens.is_fisheye:
+        corners, lens = Corners(corners.points_m, undistorted(corners.pixels, lens)), lens.pinhole()
     seen = (corners.points_m, corners.pixels, lens.matrix, np.array(lens.distortion))
     _, turn, shift = cv2.solvePnP(*seen, flags=cv2.SOLVEPNP_SQPNP)
     turn, shift = cv2.solvePnPRefineLM(*seen, turn, shift)

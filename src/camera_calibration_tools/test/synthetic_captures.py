@@ -50,7 +50,9 @@ def flange_for(mount, camera_T_board):
 
 def pixels_of(points_m, camera_T_board, lens=LENS):
     turn, shift = cv2.Rodrigues(camera_T_board[:3, :3])[0], camera_T_board[:3, 3]
-    return cv2.projectPoints(points_m, turn, shift, lens.matrix, lens.distortion)[0].reshape(-1, 2)
+    project = cv2.fisheye.projectPoints if lens.is_fisheye else cv2.projectPoints
+    optics = (lens.matrix, np.array(lens.distortion))
+    return project(points_m[:, None], turn, shift.copy(), *optics)[0].reshape(-1, 2)
 
 
 def camera_views(mount, count=20, seed=0, board=DEFAULT_BOARD, lens=LENS, seen=None, noise=1.0):
@@ -69,7 +71,7 @@ def with_poses(camera, change):
     return replace(camera, views=views)
 
 
-def sheet(board, pixels_per_m=3000):
+def sheet(board, pixels_per_m=3000, legacy=False):
     """Return the board as printed, centred on a white page."""
     page = np.full((1080, 1080), 255, np.uint8)
     if isinstance(board, Circles):
@@ -79,7 +81,9 @@ def sheet(board, pixels_per_m=3000):
         return page
     if isinstance(board, Charuco):
         side = round(board.square_m * pixels_per_m)
-        pattern = board.opencv.generateImage((board.columns * side, board.rows * side))
+        layout = board.opencv
+        layout.setLegacyPattern(legacy)
+        pattern = layout.generateImage((board.columns * side, board.rows * side))
     elif isinstance(board, Chessboard):
         squares = np.indices((board.rows + 1, board.columns + 1)).sum(axis=0) % 2 * 255
         pattern = np.kron(squares, np.ones([round(board.square_m * pixels_per_m)] * 2))
@@ -101,9 +105,18 @@ def photograph(page, camera_T_board, lens=LENS, pixels_per_m=3000):
     return cv2.resize(drawn, (lens.width, lens.height), interpolation=cv2.INTER_AREA)
 
 
-def write_capture(folder, name, mount, count=10, board=DEFAULT_BOARD):
-    writer = CaptureWriter(folder, Description(camera=name, mount=mount, board=board), LENS)
-    page = sheet(board)
+def bending(lens):
+    """Return, for each pixel of the lens, where a pinhole camera shows the same point."""
+    pixels = np.mgrid[: lens.height, : lens.width][::-1].reshape(2, -1).T[:, None].astype(float)
+    undistort = cv2.fisheye.undistortPoints if lens.is_fisheye else cv2.undistortPoints
+    found = undistort(pixels, lens.matrix, np.array(lens.distortion), P=lens.matrix)
+    return found.reshape(lens.height, lens.width, 2).astype(np.float32)
+
+
+def write_capture(folder, name, mount, count=10, board=DEFAULT_BOARD, lens=LENS):
+    writer = CaptureWriter(folder, Description(camera=name, mount=mount, board=board), lens)
+    page, places = sheet(board), bending(lens)
     for pose in board_poses(count, np.random.default_rng(1)):
-        writer.add(photograph(page, pose), flange_for(mount, pose))
+        picture = cv2.remap(photograph(page, pose, lens), places, None, cv2.INTER_LINEAR)
+        writer.add(picture, flange_for(mount, pose))
     return folder

@@ -54,6 +54,17 @@ def test_half_a_charuco_board_is_enough():
     np.testing.assert_allclose(corners.pixels, pixels_of(corners.points_m, pose), atol=0.4)
 
 
+@pytest.mark.parametrize("legacy", [False, True])
+@pytest.mark.parametrize(("columns", "rows"), [(8, 6), (7, 6), (8, 7)])
+def test_either_charuco_layout_is_read_whole_or_in_part(columns, rows, legacy):
+    board = Charuco(columns=columns, rows=rows, square_m=0.036, marker_m=0.024, dictionary="4x4_50")
+    page = sheet(board, legacy=legacy)
+    for place in [(0, 0, 0.5), (0.26, 0, 0.5), (0, 0.19, 0.5)]:
+        pose = transform((0.2, -0.1, 0.1), place)
+        corners = find_corners(photograph(page, pose), board)
+        np.testing.assert_allclose(corners.pixels, pixels_of(corners.points_m, pose), atol=0.5)
+
+
 def test_a_marker_with_another_number_is_not_taken():
     picture = photograph(sheet(BOARDS["aruco"]), transform(translation=(0, 0, 0.5)))
     assert find_corners(picture, Marker(dictionary="DICT_6X6_250", id=4, marker_m=0.12)) is None

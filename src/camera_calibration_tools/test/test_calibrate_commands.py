@@ -1,19 +1,22 @@
 import shutil
 import sys
 
+import cv2
 import numpy as np
 import pytest
-import yaml
-from scipy.spatial.transform import Rotation
-from synthetic_captures import CAMERA, LENS, write_capture
+from synthetic_captures import CAMERA, LENS, transform, write_capture
 from typer.testing import CliRunner
 
-from camera_calibration_tools.camera_yaml import write_lens
+from camera_calibration_tools.capture_folder import read_capture
 from camera_calibration_tools.cli import app
+from camera_calibration_tools.lens_file import write_lens
+from camera_calibration_tools.poses_csv import read_poses, write_poses
 from franka_vla_core.errors import InputError
-from franka_vla_core.extrinsics import load_extrinsics
+from franka_vla_core.extrinsics import load_extrinsics, read_extrinsics
+from franka_vla_core.kinematics import FLANGE_T_TCP
 from franka_vla_core.pose import pose_distance
 from franka_vla_core.rig import load_rig
+from franka_vla_core.rig.loading import with_extrinsics
 
 EARLIER = (
     "cameras:\n  front_2: {parent: base, translation: [1, 2, 3], quaternion_xyzw: [0, 0, 0, 1]}"
@@ -56,7 +59,8 @@ def test_solved_cameras_reach_the_rig_and_others_are_kept(capture, out, tmp_path
         assert (tmp_path / f"extrinsics.{name}.html").read_text().count("data:image/png") == 2
 
 
-def test_unreadable_images_are_named_and_skipped_and_names_stay_text(capture, out, tmp_path):
+def test_unreadable_images_are_named_and_skipped_and_names_stay_text(capture, tmp_path):
+    out = tmp_path / "extrinsics.yaml"
     images, about = capture / "a/images", capture / "a/capture.yaml"
     (images / "001.png").write_bytes((images / "001.png").read_bytes()[:2000])
     (images / "002.png").write_text("not a picture")
@@ -116,54 +120,83 @@ def test_capturing_without_ros_says_what_is_needed(out, tmp_path, monkeypatch):
         calibrate("capture", "--out", out, "--folder", tmp_path / "views")
 
 
-def easy_handeye2(tmp_path, **changes):
-    parameters = {
-        "name": "mine",
-        "calibration_type": "eye_in_hand",
-        "robot_base_frame": "fr3_link0",
-        "robot_effector_frame": "fr3_link8",
-        "tracking_base_frame": "camera_color_optical_frame",
-        "tracking_marker_frame": "marker",
-        "freehand_robot_movement": True,
-    }
-    transform = {
-        "translation": {"x": 0.1, "y": 0.0, "z": -0.05},
-        "rotation": {"w": 0.8, "x": 0.0, "y": 0.0, "z": 0.6},
-    }
-    path = tmp_path / "mine.calib"
-    path.write_text(yaml.safe_dump({"parameters": parameters | changes, "transform": transform}))
-    return path
+def edit(path, old, new):
+    assert old in path.read_text()
+    path.write_text(path.read_text().replace(old, new))
+
+
+@pytest.fixture
+def rig(tmp_path):
+    (tmp_path / "rig.yaml").write_text("arm: {model: fr3}")
+    return tmp_path / "rig.yaml"
 
 
 @pytest.mark.parametrize(
-    ("changes", "camera", "translation", "turn_deg"),
+    ("folder", "old", "new", "cause"),
     [
-        ({}, "wrist", (0.1, 0, -0.05), 73.74),
-        ({"robot_effector_frame": "fr3_hand_tcp"}, "wrist", (0.0707, -0.0707, 0.0534), 28.74),
-        ({"calibration_type": "eye_on_base"}, "front_1", (0.1, 0, -0.05), 73.74),
+        ("a", "camera: wrist", "camera: front_1", "front_1 is a fixed camera"),
+        ("b", "camera: front_1", "camera: wrist", "wrist camera rides on the hand"),
+        ("b", "camera: front_1", "camera: left", "a rig has no camera 'left'"),
+        ("a", "pose_frame: flange", "pose_frame: tool0", "use flange, hand"),
     ],
 )
-def test_easy_handeye2_results_are_carried_to_our_frames(
-    tmp_path, out, changes, camera, translation, turn_deg
-):
-    calibrate("import", easy_handeye2(tmp_path, **changes), "--camera", camera, "--out", out)
-    cameras = load_extrinsics(out).cameras
-    assert list(cameras) == ["front_2", camera]
-    assert cameras[camera].parent == ("flange" if camera == "wrist" else "base")
-    assert cameras[camera].translation == pytest.approx(translation, abs=1e-4)
-    turn = Rotation.from_quat(cameras[camera].quaternion_xyzw).as_rotvec()
-    assert np.degrees(turn) == pytest.approx([0, 0, turn_deg], abs=0.01)
-
-
-@pytest.mark.parametrize(
-    ("changes", "cause"),
-    [
-        ({"tracking_base_frame": "camera_link"}, "not the colour camera's optical frame"),
-        ({"robot_effector_frame": "tool0"}, "'tool0', whose place on the arm is not known"),
-        ({"calibration_type": "eye_on_base"}, "--camera front_1 or front_2"),
-    ],
-)
-def test_an_import_in_another_frame_is_refused(tmp_path, out, changes, cause):
+def test_a_capture_that_contradicts_the_rig_is_refused(capture, out, folder, old, new, cause):
+    edit(capture / folder / "capture.yaml", old, new)
     with pytest.raises(InputError, match=cause):
-        calibrate("import", easy_handeye2(tmp_path, **changes), "--camera", "wrist", "--out", out)
+        calibrate("solve", capture / folder, "--out", out)
     assert out.read_text() == EARLIER
+
+
+def test_poses_of_the_fingertips_reach_a_rig_only_once_their_frame_is_named(capture, rig):
+    wrist, out = capture / "a", rig.with_name("extrinsics.yaml")
+    poses = read_poses(wrist / "poses.csv")
+    write_poses(wrist / "poses.csv", {image: at @ FLANGE_T_TCP for image, at in poses.items()})
+    edit(wrist / "capture.yaml", "pose_frame: flange", "")
+    with pytest.raises(InputError, match=r"43 mm behind the flange.*pose_frame: O_T_EE"):
+        calibrate("solve", wrist, "--rig", rig)
+    assert not out.exists()
+
+    assert "No rig will use it" in calibrate("solve", wrist, "--out", out)
+    found = read_extrinsics(out).cameras["wrist"].matrix
+    assert pose_distance(FLANGE_T_TCP @ found, CAMERA["eye_in_hand"])[0] < 0.001
+    with pytest.raises(InputError, match=r"no rig can use camera wrist.*O_T_EE"):
+        with_extrinsics(load_rig(), out)
+
+    edit(wrist / "capture.yaml", "mount:", "pose_frame: O_T_EE\nmount:")
+    assert "\nextrinsics: extrinsics.yaml\n" in calibrate("solve", wrist, "--rig", rig)
+    found = with_extrinsics(load_rig(), out).cameras["wrist"].pose.matrix
+    assert pose_distance(found, CAMERA["eye_in_hand"])[0] < 0.001
+
+
+def test_a_fixed_camera_under_the_rigs_table_is_refused(capture, out, rig):
+    poses = read_poses(capture / "b/poses.csv")
+    lowered = {image: transform(translation=(0, 0, -0.7)) @ at for image, at in poses.items()}
+    write_poses(capture / "b/poses.csv", lowered)
+    with pytest.raises(InputError, match="150 mm under the table"):
+        calibrate("solve", capture / "b", "--out", out)
+    rig.write_text("workspace: {table_z_m: -0.7}")
+    assert "Wrote front_1" in calibrate("solve", capture / "b", "--out", out, "--rig", rig)
+
+
+def test_one_camera_under_two_names_is_refused(capture, out):
+    shutil.rmtree(capture / "a")
+    shutil.copytree(capture / "b", capture / "c")
+    edit(capture / "c/capture.yaml", "front_1", "front_2")
+    with pytest.raises(InputError, match="front_1 and front_2 come out at one place"):
+        calibrate("solve", capture, "--out", out)
+    assert out.read_text() == EARLIER
+
+
+def test_a_session_solves_only_its_own_cameras_in_a_shared_folder(capture, out, monkeypatch):
+    def fill(rig, session):
+        return (capture / "a").rename(capture / "wrist")
+
+    monkeypatch.setattr("camera_calibration_tools.ros.sessions.capture_views", fill)
+    calibrate("capture", "--camera", "wrist", "--folder", capture, "--out", out)
+    assert list(load_extrinsics(out).cameras) == ["front_2", "wrist"]
+
+
+def test_sixteen_bit_pictures_show_their_board(capture):
+    picture = capture / "a/images/000.png"
+    cv2.imwrite(str(picture), cv2.imread(str(picture), 0).astype(np.uint16) * 16 + 300)
+    assert not read_capture(capture / "a").skipped

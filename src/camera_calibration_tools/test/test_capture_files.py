@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
-from synthetic_captures import LENS, transform
+from synthetic_captures import transform
 
 from camera_calibration_tools.boards import DEFAULT_BOARD
-from camera_calibration_tools.camera_yaml import read_lens, write_lens
 from camera_calibration_tools.capture_folder import Description
 from camera_calibration_tools.poses_csv import MAX_VIEWS, read_poses
 from franka_vla_core.documents import validated
@@ -62,26 +61,6 @@ def test_poses_read_the_same_however_they_were_saved(tmp_path, text):
 def test_unclear_poses_are_refused_with_the_cause(tmp_path, content, cause):
     with pytest.raises(InputError, match=cause):
         poses_in(tmp_path, content)
-
-
-def test_a_lens_survives_its_file_and_an_editor(tmp_path):
-    lens, path = (
-        LENS.model_copy(update={"distortion": (0.1, -0.2, 1e-5, 0, 0)}),
-        tmp_path / "c.yaml",
-    )
-    write_lens(path, "wrist", lens)
-    assert read_lens(path) == lens
-    edited = path.read_text().replace("1.0e-05", "1e-5").replace("\n", "\r\n")
-    path.write_text(edited, encoding="utf-8-sig")
-    assert read_lens(path) == lens
-
-
-def test_a_fisheye_lens_is_not_read_as_plumb_bob(tmp_path):
-    path = tmp_path / "camera.yaml"
-    write_lens(path, "wrist", LENS.model_copy(update={"distortion": (0.1, 0, 0, 0, 0)}))
-    path.write_text(path.read_text().replace("plumb_bob", "equidistant"))
-    with pytest.raises(InputError, match=r"camera\.yaml.*equidistant"):
-        read_lens(path)
 
 
 def description(mount="eye_in_hand", **changes):

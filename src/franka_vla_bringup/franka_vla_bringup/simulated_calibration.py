@@ -43,7 +43,7 @@ def calibrate_in_simulation(rig: Rig, out: Path) -> Path:
     capture_in_simulation(rig, fixed, out / "capture")
     capture_in_simulation(rig, ["wrist"], out / "capture")
     path = out / "extrinsics.yaml"
-    found = calibrate_folder(out / "capture", path).cameras
+    found = calibrate_folder(out / "capture", path, rig=rig).cameras
     for name, camera in rig.cameras.items():
         error = length_and_angle(*pose_distance(found[name].matrix, camera.pose.matrix))
         print(f"{name}: {error} from where the simulator has it.")

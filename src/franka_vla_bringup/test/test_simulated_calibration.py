@@ -71,15 +71,38 @@ def test_the_overlay_undistorts_the_picture(tmp_path):
         assert picture.getpixel((102, 65)) == (0, 255, 0)
 
 
-def test_the_calibration_launch_starts_no_trajectory_controller(tmp_path):
-    rig = tmp_path / "rig.yaml"
-    rig.write_text(
-        "ros: {robot_ip: 192.0.2.1}\nextrinsics: not_yet.yaml\ncameras: {wrist: {serial: '1'}}"
-    )
-    arguments = {"rig": str(rig), "camera": "wrist", "out": "", "folder": "", "board": ""}
-    arguments |= {"views": "20", "robot": "true", "gripper": "true", "cameras": "true"}
-    plan = calibration_plan(arguments)
-    spawned = [process.arguments[0] for process in plan if process.executable == "spawner"]
+@pytest.fixture
+def plan(tmp_path):
+    def planned(rig="extrinsics: not_yet.yaml", **changes):
+        cell = "ros: {robot_ip: robot.invalid}\ncameras: {wrist: {serial: '1'}}\n"
+        (tmp_path / "rig.yaml").write_text(cell + rig)
+        arguments = dict.fromkeys(["robot", "gripper", "cameras", "capture"], "true")
+        arguments |= {"camera": "front_1,front_2", "out": "", "folder": "", "board": ""}
+        return calibration_plan(
+            arguments | {"rig": str(tmp_path / "rig.yaml"), "views": "20"} | changes
+        )
+
+    return planned
+
+
+@pytest.mark.parametrize("rig", ["", "extrinsics: not_yet.yaml"])
+def test_the_calibration_launch_starts_no_trajectory_controller(plan, rig, tmp_path):
+    processes = plan(rig, camera="wrist")
+    spawned = [each.arguments[0] for each in processes if each.executable == "spawner"]
     assert spawned == ["joint_state_broadcaster", "franka_robot_state_broadcaster"]
-    assert [process.name for process in plan if process.package == "realsense2_camera"] == ["wrist"]
-    assert plan[-1].arguments == ["--camera", "wrist", "--views", "20", "--rig", str(rig)]
+    assert [each.name for each in processes if each.package == "realsense2_camera"] == ["wrist"]
+    options = ["--camera", "wrist", "--views", "20", "--rig", str(tmp_path / "rig.yaml")]
+    assert processes[-1].arguments == options
+
+
+def test_two_computers_together_start_the_calibration_once(plan):
+    robot = plan(cameras="false", capture="false")
+    laptop = plan(camera="wrist", robot="false", gripper="false")
+    assert robot + laptop == plan(camera="wrist")
+    assert [each.package for each in laptop] == ["realsense2_camera", "camera_calibration_tools"]
+
+
+@pytest.mark.parametrize("idle", [{"out": "e.yaml"}, {"views": "30"}, {"camera": "wrist"}])
+def test_a_launch_without_the_node_refuses_the_nodes_arguments(plan, idle):
+    with pytest.raises(InputError, match=f"{next(iter(idle))}:= has no effect"):
+        plan(cameras="false", capture="false", **idle)

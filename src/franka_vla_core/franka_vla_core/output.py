@@ -2,6 +2,8 @@
 
 import fcntl
 import os
+import re
+import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -28,6 +30,38 @@ def write_atomically(path: Path, content: str | bytes) -> None:
     """Replace `path` with `content`, or leave it as it was."""
     with atomic_path(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def keep_copy(path: Path) -> Path:
+    """Copy the file to the next of `NAME.1.bak`, `NAME.2.bak`... beside it, and return that."""
+    pattern = re.compile(rf"{re.escape(path.name)}\.(\d+)\.bak")
+    found = (pattern.fullmatch(other.name) for other in path.parent.iterdir())
+    number = max((int(match[1]) for match in found if match), default=0) + 1
+    copy = path.with_name(f"{path.name}.{number}.bak")
+    with atomic_path(copy) as scratch:
+        shutil.copy2(path, scratch)
+    return copy
+
+
+@contextmanager
+def sole_writer(path: Path) -> Iterator[None]:
+    """Wait until no other process of ours is between reading this file and replacing it."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    lock = path.with_name(f".{path.name}.lock")
+    while True:
+        with lock.open("a") as handle:
+            fcntl.flock(handle, fcntl.LOCK_EX)
+            # Each holder removes the lock file, so the one that we waited on may be gone.
+            try:
+                if not os.path.samestat(os.fstat(handle.fileno()), lock.stat()):
+                    continue
+            except FileNotFoundError:
+                continue
+            try:
+                yield
+            finally:
+                lock.unlink(missing_ok=True)
+            return
 
 
 def require_unused_folder(folder: Path) -> None:

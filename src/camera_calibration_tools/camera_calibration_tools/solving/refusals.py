@@ -12,7 +12,7 @@ from camera_calibration_tools.solving.adjustment import Adjustment
 from camera_calibration_tools.solving.closed_form import Start, closed_form_start
 from camera_calibration_tools.solving.linearization import SCALE, lens_columns
 from camera_calibration_tools.transforms import rigid, swings_rad
-from camera_calibration_tools.views import CameraViews, Placement, locate_board
+from camera_calibration_tools.views import CameraViews, Placement, locate_board, undistorted
 from franka_vla_core.arrays import BoolArray, FloatArray
 from franka_vla_core.camera import PoseRange
 from franka_vla_core.errors import InputError
@@ -164,10 +164,13 @@ def _require_focal_length(camera: CameraViews) -> None:
     sample = camera.views[:_LENS_SAMPLE_VIEWS]
     lens, flags = camera.lens, cv2.CALIB_USE_INTRINSIC_GUESS | cv2.CALIB_FIX_PRINCIPAL_POINT
     flags |= cv2.CALIB_FIX_K1 | cv2.CALIB_FIX_K2 | cv2.CALIB_FIX_K3 | cv2.CALIB_FIX_TANGENT_DIST
+    pixels = [view.corners.pixels for view in sample]
+    if lens.distortion_model != "plumb_bob":
+        pixels, lens = [undistorted(each, lens) for each in pixels], lens.pinhole()
     (stated_px, *_), (free_px, matrix, *_) = (
         cv2.calibrateCamera(
             [view.corners.points_m.astype(np.float32) for view in sample],
-            [view.corners.pixels.astype(np.float32) for view in sample],
+            [each.astype(np.float32) for each in pixels],
             (lens.width, lens.height),
             lens.matrix,
             np.array(lens.distortion),

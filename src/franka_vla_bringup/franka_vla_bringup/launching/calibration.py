@@ -1,15 +1,18 @@
 """What calibrate.launch.py starts."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from camera_calibration_tools.guided_capture import camera_names
 from franka_vla_bringup.launching.cameras import camera_processes
 from franka_vla_bringup.launching.driver import arm_processes, gripper_process
 from franka_vla_bringup.launching.process import Process
+from franka_vla_core.camera import CameraName
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
+
+_CAPTURE_DEFAULTS = {"out": "", "folder": "", "board": "", "views": 20}
 
 
 class _Arguments(Document):
@@ -22,6 +25,7 @@ class _Arguments(Document):
     robot: bool
     gripper: bool
     cameras: bool
+    capture: bool
 
 
 def calibration_plan(arguments: Mapping[str, str]) -> list[Process]:
@@ -29,15 +33,29 @@ def calibration_plan(arguments: Mapping[str, str]) -> list[Process]:
     if not chosen.rig:
         raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
     rig = load_rig(Path(chosen.rig).expanduser(), apply_extrinsics=False)
-    if not chosen.out and rig.extrinsics is None:
-        raise InputError("Pass out:=FILE, or name the file under 'extrinsics' in your rig.")
     names = camera_names([chosen.camera])
+    _require_an_effect(chosen, names)
     options = ["--camera", ",".join(names), "--views", str(chosen.views)]
     for option, path in chosen.model_dump(include={"rig", "out", "folder", "board"}).items():
         options += [f"--{option}", str(Path(path).expanduser().absolute())] if path else []
+    node = Process("camera_calibration_tools", "calibrate", arguments=options, essential=True)
     return [
         *(arm_processes(rig, with_controller=False) if chosen.robot else []),
         *([gripper_process(rig)] if chosen.gripper else []),
         *(camera_processes(rig, names) if chosen.cameras else []),
-        Process("camera_calibration_tools", "calibrate", arguments=options, essential=True),
+        *([node] if chosen.capture else []),
     ]
+
+
+def _require_an_effect(chosen: _Arguments, names: Sequence[CameraName]) -> None:
+    if chosen.capture:
+        return
+    if not (chosen.robot or chosen.gripper or chosen.cameras):
+        raise InputError("robot, gripper, cameras and capture are all false. Switch one on.")
+    idle = [name for name, value in _CAPTURE_DEFAULTS.items() if getattr(chosen, name) != value]
+    if not chosen.cameras and names != camera_names(()):
+        idle.append("camera")
+    if idle:
+        raise InputError(
+            f"{idle[0]}:= has no effect with capture:=false. Pass it to the launch that captures."
+        )
