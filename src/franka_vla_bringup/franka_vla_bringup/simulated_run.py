@@ -12,11 +12,12 @@ from franka_vla_client.signals import stop_on_signals
 from franka_vla_client.summary import RunSummary
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
-from franka_vla_core.policy import Replay
+from franka_vla_core.policy import Announcement, Replay
 from franka_vla_core.remote_policy import RemotePolicy
 from franka_vla_core.rig import Rig
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.simulated_robot import SimulatedRobot
+from franka_vla_sim.stored import rebuilt_scene
 from franka_vla_sim.worlds import WorldName, open_world, require_world
 
 
@@ -37,13 +38,24 @@ class SceneChoice:
     seed: int | None = None
     user_objects: Path | None = None
 
+    def scene(self, rig: Rig, announcement: Announcement) -> Scene:
+        """Return a replay's recorded scene, unless the user asked for another task or seed."""
+        replay = announcement.replay
+        spec, recorded = self.spec(replay), self._recorded(replay)
+        if replay is None or recorded is None or recorded.seed != spec.seed:
+            return build_scene(spec, rig)
+        if self.user_objects and not recorded.user_objects:
+            raise InputError(
+                "--user-objects has no effect, since the replayed scene has only built-in objects. "
+                "Leave it out, or give --seed for another scene."
+            )
+        return rebuilt_scene(spec, rig, replay.prompt, announcement.replay_details or {})
+
     def spec(self, replay: Replay | None = None) -> SceneSpec:
         """Return the scene asked for. A replay of the same task fills in what was left open."""
         spec = SceneSpec(task=self.task, seed=self.seed or 0, user_objects=self.user_objects)
-        if self.task is None or replay is None or replay.scene is None:
-            return spec
-        recorded = validated(SceneSpec, replay.scene, "The server's scene")
-        if Path(recorded.task or "").name != Path(self.task).name:
+        recorded = self._recorded(replay)
+        if recorded is None:
             return spec
         if recorded.user_objects and not self.user_objects:
             raise InputError(
@@ -59,6 +71,12 @@ class SceneChoice:
             }
         )
 
+    def _recorded(self, replay: Replay | None) -> SceneSpec | None:
+        if self.task is None or replay is None or replay.scene is None:
+            return None
+        recorded = validated(SceneSpec, replay.scene, "The server's scene")
+        return recorded if Path(recorded.task or "").name == Path(self.task).name else None
+
 
 def run_in_simulation(
     rig: Rig,
@@ -70,7 +88,7 @@ def run_in_simulation(
 ) -> RunSummary:
     require_world(world)
     with RemotePolicy(options.server, options.api_key) as policy:
-        scene = build_scene(choice.spec(policy.announcement.replay), rig)
+        scene = choice.scene(rig, policy.announcement)
         with simulated_robot(scene, rig, world) as robot, stop_on_signals() as stop:
             simulation = Simulation(
                 SimulatedTime(latency_s),

@@ -25,7 +25,7 @@ class Replay(Document):
     steps: PositiveInt
     prompt: str
     scene: dict[str, JsonValue] | None = None
-    """What rebuilds a simulated episode's scene: its task, its seed and how it was sampled."""
+    """A simulated episode's task, its seed and how its scene was sampled."""
 
 
 class Announcement(Document):
@@ -41,6 +41,9 @@ class Announcement(Document):
     exec_horizon: PositiveInt | None = None
     """How many steps of each chunk to play, unless the user says otherwise."""
     replay: Replay | None = None
+    replay_details: dict[str, JsonValue] | None = None
+    """What the replayed episode stores of its scene. It lies beside `replay`, in which clients of
+    the first release refuse a new key."""
 
 
 def read_announcement(metadata: Mapping[str, Any]) -> Announcement:

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from pydantic import JsonValue
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import InputError
@@ -13,12 +14,13 @@ from franka_vla_core.limits import JOINT_COUNT
 from franka_vla_core.policy import Announcement, Replay
 from franka_vla_core.policy_interface import ACTION_SIZE, PolicyInterface
 from franka_vla_core.rig import Rig, load_rig
-from franka_vla_data.reader import Dataset
+from franka_vla_data.reader import Dataset, Episode
 from franka_vla_policy.episode_cursor import EpisodeCursor
 from franka_vla_policy.request import read_state
 from franka_vla_policy.server import PolicyServer
 
 CHUNK_STEPS = 50
+_SCENE_NOTES = ("scene_version", "stage", "physics", "looks")
 
 
 class ReplayPolicy:
@@ -73,23 +75,48 @@ def replay_server(
     recorded = data.episode(episode)
     interface = (data.contract or rig or load_rig()).policy
     _check_episode(recorded.states, recorded.actions, interface)
-    announcement = Announcement(
-        label=f"a replay of episode {episode} of {dataset.resolve().name}, not a learned policy",
+    return PolicyServer(
+        lambda: ReplayPolicy(recorded.states, recorded.actions, interface),
+        replay_announcement(data, episode),
+        host,
+        port,
+        api_key,
+    )
+
+
+def replay_announcement(data: Dataset, episode: int) -> Announcement:
+    """Return what a replay says of itself, which holds no path of the computer that recorded it."""
+    recorded = data.episode(episode)
+    return Announcement(
+        label=f"a replay of episode {episode} of {data.root.resolve().name}, not a learned policy",
         contract=data.contract,
         replay=Replay(
             episode=episode,
             steps=len(recorded.actions),
             prompt=recorded.prompt,
-            scene=recorded.scene,
+            scene=_without_folders(recorded.scene),
         ),
+        replay_details=_without_folders(_scene_details(recorded)) or None,
     )
-    return PolicyServer(
-        lambda: ReplayPolicy(recorded.states, recorded.actions, interface),
-        announcement,
-        host,
-        port,
-        api_key,
-    )
+
+
+def _scene_details(recorded: Episode) -> dict[str, JsonValue]:
+    notes = recorded.details.notes if recorded.details and recorded.scene else {}
+    details = {key: notes[key] for key in _SCENE_NOTES if key in notes}
+    names, poses = notes.get("objects"), recorded.columns.get("extra.object_poses")
+    if "stage" not in details and isinstance(names, list) and poses is not None:
+        details["first_poses"] = {
+            str(name): {"translation": pose[:3], "quaternion_xyzw": pose[3:]}
+            for name, pose in zip(names, poses[0].reshape(-1, 7).tolist(), strict=False)
+        }
+    return details
+
+
+def _without_folders(value: Any) -> Any:
+    """The first release stored the full paths of a user's task file, objects and textures."""
+    if isinstance(value, dict):
+        return {key: _without_folders(each) for key, each in value.items()}
+    return Path(value).name if isinstance(value, str) and value.startswith(("/", "~")) else value
 
 
 def _check_episode(states: NDArray[Any], actions: NDArray[Any], interface: PolicyInterface) -> None:

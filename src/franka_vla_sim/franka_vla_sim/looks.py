@@ -1,7 +1,8 @@
 """How a scene looks, as plain data that any renderer can draw and a dataset can record."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat
 
@@ -77,6 +78,17 @@ class Looks(Document):
     parts: dict[str, Texture] = Field(default_factory=dict)
     """By part name. It only darkens the part's own colour; a part not listed is plain."""
     noise: SensorNoise | None = None
+
+    def with_textures(self, change: Callable[[Texture], Texture]) -> Self:
+        """Return these looks with `change` applied to every texture."""
+        surfaces = {
+            name: surface.model_copy(update={"texture": change(surface.texture)})
+            for name, surface in self.room
+            if isinstance(surface, Surface)
+        }
+        parts = {name: change(texture) for name, texture in self.parts.items()}
+        room = self.room.model_copy(update=surfaces)
+        return self.model_copy(update={"room": room, "parts": parts})
 
 
 def plain_looks(rig: Rig) -> Looks:

@@ -1,6 +1,7 @@
 """From a task's name and a seed to everything that a world and an expert need."""
 
 import zlib
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -33,7 +34,7 @@ _REDRAWS = 30
 
 
 class SceneSpec(Document):
-    """With a rig, this decides a scene completely."""
+    """With a rig and `SCENE_VERSION`, this decides a scene completely."""
 
     task: str | None
     """A built-in name, the path of a user's Python file, or None for an empty table."""
@@ -46,12 +47,15 @@ class SceneSpec(Document):
 
 @dataclass(frozen=True)
 class Scene:
+    """One episode's table, looks and task, ready for a `World` to reset to."""
+
     spec: SceneSpec
     layout: Layout
     looks: Looks
     prompt: str
     task: Task | None
-    recorded: dict[str, float] = field(default_factory=dict)
+    stage: Stage = field(compare=False, repr=False)
+    """As the task left it."""
 
     def succeeded(self, state: WorldState) -> bool:
         """Return whether the task is done. On an empty table it never is."""
@@ -66,18 +70,24 @@ class Scene:
             for part in self.layout.parts
             for joint in [part.mobility]
         }
-        return {"table_friction": self.layout.table_friction, "parts": parts, **self.recorded}
+        return {"table_friction": self.layout.table_friction, "parts": parts, **self.stage.recorded}
 
 
 def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
     """Return the scene of a spec, with the arm at the rig's home."""
     stage, task = _staged(spec, rig)
-    layout = Layout(rig.arm.home_rad, tuple(map(_part, stage.props)))
-    if spec.randomization.physics:
-        layout = _with_random_physics(layout, seeded(spec, "physics"))
+    layout = layout_of(stage.props, spec, rig)
     prompt = stage.choose(task.prompts) if task else ""
     looks = sample_looks(rig, layout, spec.seed, spec.randomization)
-    return Scene(spec, layout, looks, prompt, task, stage.recorded)
+    return Scene(spec, layout, looks, prompt, task, stage)
+
+
+def layout_of(props: Sequence[Prop], spec: SceneSpec, rig: Rig) -> Layout:
+    """Return the props as parts, with the masses and frictions that the spec draws."""
+    layout = Layout(rig.arm.home_rad, tuple(map(_part, props)))
+    if spec.randomization.physics:
+        return _with_random_physics(layout, seeded(spec, "physics"))
+    return layout
 
 
 def seeded(spec: SceneSpec, purpose: str) -> Generator:

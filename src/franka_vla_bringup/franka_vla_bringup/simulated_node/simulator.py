@@ -13,11 +13,10 @@ from typing import Any
 
 from franka_vla_bringup.simulated_run import SceneChoice, simulated_robot
 from franka_vla_core.errors import FrankaVlaError, GoalRejected
-from franka_vla_core.policy import Replay
+from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import Rig
 from franka_vla_core.trajectory import NANOSECONDS, Trajectory
 from franka_vla_core.wire import pack, unpack
-from franka_vla_sim.scenes import build_scene
 
 
 class Simulator:
@@ -30,7 +29,7 @@ class Simulator:
         """Build the scene, and return its prompt."""
         self._rig = Rig.model_validate_json(rig)
         choice = SceneChoice(task or None, None if seed < 0 else seed)
-        self._scene = build_scene(choice.spec(_replay(dataset) if dataset else None), self._rig)
+        self._scene = choice.scene(self._rig, _replay(dataset) if dataset else Announcement())
         self._robot = self._resources.enter_context(simulated_robot(self._scene, self._rig))
         return self._scene.prompt
 
@@ -75,11 +74,11 @@ class Simulator:
         return self._scene.succeeded(self._robot.world_state)
 
 
-def _replay(dataset: str) -> Replay:
+def _replay(dataset: str) -> Announcement:
     from franka_vla_data.reader import Dataset
+    from franka_vla_policy.replay import replay_announcement
 
-    episode = Dataset(Path(dataset).expanduser()).episode(0)
-    return Replay(episode=0, steps=len(episode.actions), prompt=episode.prompt, scene=episode.scene)
+    return replay_announcement(Dataset(Path(dataset).expanduser()), 0)
 
 
 def main() -> None:

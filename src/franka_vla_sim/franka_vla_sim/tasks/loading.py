@@ -4,12 +4,16 @@ import importlib
 import pkgutil
 import runpy
 import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_sim.tasks import library
 from franka_vla_sim.tasks.stage import Stage
 from franka_vla_sim.tasks.task import Declaration, Task
+from franka_vla_sim.world import WorldState
 
 TASK_NAMES = tuple(module.name for module in pkgutil.iter_modules(library.__path__))
 
@@ -30,9 +34,26 @@ def declared_task(task: str, stage: Stage) -> Task:
 def _users_task(path: Path, stage: Stage) -> Task:
     if not path.is_file():
         raise InputError(f"There is no task file {path}. Check the path.")
-    try:
+    with _blaming(path):
         declare = runpy.run_path(str(path)).get("declare")
         task = declare(stage) if callable(declare) else None
+    if not isinstance(task, Task):
+        raise InputError(f"{path} must define declare(stage), which returns a Task.")
+    if problem := task.problem({prop.name for prop in stage.props}):
+        raise InputError(f"{path}: {problem}.")
+
+    def success(state: WorldState) -> bool:
+        with _blaming(path):
+            return bool(task.success(state))
+
+    return replace(task, success=success)
+
+
+@contextmanager
+def _blaming(path: Path) -> Iterator[None]:
+    """Turn whatever a user's code raises into a message that names its line."""
+    try:
+        yield
     except FrankaVlaError:
         raise
     except Exception as error:
@@ -40,8 +61,3 @@ def _users_task(path: Path, stage: Stage) -> Task:
         lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
         place = f"{path}{lines[-1] if lines else ''}"
         raise InputError(f"{place}: {type(error).__name__}: {error}. Correct the task.") from error
-    if not isinstance(task, Task):
-        raise InputError(f"{path} must define declare(stage), which returns a Task.")
-    if problem := task.problem({prop.name for prop in stage.props}):
-        raise InputError(f"{path}: {problem}.")
-    return task

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
@@ -14,6 +15,7 @@ from franka_vla_sim.objects.item import COLOURS, DRAWN_COLOURS, Item, Kind, Spli
 from franka_vla_sim.objects.shapes import at
 
 type Range = tuple[float, float]
+type RandomState = Mapping[str, Any]
 
 ANY_YAW = (-np.pi, np.pi)
 _TRIES = 300
@@ -56,17 +58,26 @@ class Stage:
     recorded: dict[str, float] = field(default_factory=dict)
     """Figures to keep with the episode, such as a clearance."""
 
+    def __post_init__(self) -> None:
+        # Where `random` stood after each of the stage's own draws. A replay resumes it from there,
+        # so a task draws the same numbers again however many the stage takes by then.
+        self.state_at_start: RandomState = self.random.bit_generator.state
+        self.drawn: list[tuple[Item | None, RandomState]] = []
+        self.state_after: dict[str, RandomState] = {}
+
     def choose[T](self, options: Sequence[T]) -> T:
         return options[int(self.random.integers(len(options)))]
 
     def draw(self, kinds: Mapping[Split, Sequence[Kind]] | None = None) -> Item:
         """Return an item of this scene's split: by default, one that fits the gripper."""
-        return self.choose(self.loose_kinds if kinds is None else kinds[self.split])(self.random)
+        kind = self.choose(self.loose_kinds if kinds is None else kinds[self.split])
+        return self._noted(kind(self.random))
 
     def draw_where(self, suits: Callable[[Item], bool]) -> Item | None:
         """Return an item that fits the gripper and passes a test, if the split has one."""
         order = self.random.permutation(len(self.loose_kinds))
-        return next(filter(suits, (self.loose_kinds[i](self.random) for i in order)), None)
+        items = (self.loose_kinds[i](self.random) for i in order)
+        return self._noted(next(filter(suits, items), None))
 
     def place(
         self,
@@ -107,12 +118,20 @@ class Stage:
         colour = item.colour or colour or self.choose(self.unused_colours() or DRAWN_COLOURS)
         if colour not in COLOURS:
             raise InputError(f"The task asks for '{colour}'. Use one of {', '.join(COLOURS)}.")
-        self.props.append(Prop(name, item, colour, pose))
-        return self.props[-1]
+        return self._kept(Prop(name, item, colour, pose))
 
     def unused_colours(self) -> list[str]:
         used = {prop.colour for prop in self.props}
         return [colour for colour in DRAWN_COLOURS if colour not in used]
+
+    def _noted[Drawn: Item | None](self, item: Drawn) -> Drawn:
+        self.drawn.append((item, self.random.bit_generator.state))
+        return item
+
+    def _kept(self, prop: Prop) -> Prop:
+        self.props.append(prop)
+        self.state_after[prop.name] = self.random.bit_generator.state
+        return prop
 
     def _crowding(self, pose: FloatArray, room_m: float) -> str | None:
         for prop in self.props:
