@@ -11,12 +11,14 @@ import typer
 
 from franka_vla_core.command_line import RigOption, image_size_of, new_app, run_app
 from franka_vla_core.documents import validated
+from franka_vla_core.errors import InputError
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.planning.planners import PlannerName
 
 if TYPE_CHECKING:
     from sim_datagen.settings import GenerationSettings
 
+DEFAULT_TASK = "pick_place"
 INTERRUPTED_STATUS = 130
 _RANDOMIZATION_KEYS = ("texture_folder", "lights", "cameras", "textures", "noise", "physics")
 
@@ -25,7 +27,13 @@ def _scene_option(description: str, metavar: str | None = None) -> Any:
     return typer.Option(help=description, metavar=metavar, rich_help_panel="Scenes")
 
 
-Task = Annotated[str, typer.Option(help="A built-in task, or the path of your own .py file.")]
+Tasks = Annotated[
+    list[str] | None,
+    typer.Option(
+        help="A built-in task, or the path of your own .py file. Several take turns.",
+        show_default=DEFAULT_TASK,
+    ),
+]
 Seed = Annotated[int, typer.Option(help="With its index, this decides each episode.")]
 Objects = Annotated[str, _scene_option("Which objects to draw from.", "seen|unseen")]
 UserObjects = Annotated[Path | None, _scene_option("YAML that adds objects from meshes.", "FILE")]
@@ -40,7 +48,7 @@ Physics = Annotated[bool, _scene_option("Vary mass and friction.")]
 def generate(
     episodes: Annotated[int, typer.Option(help="How many the dataset is to have in all.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one to continue.")],
-    task: Task = "pick_place",
+    task: Tasks = None,
     seed: Seed = 0,
     workers: Annotated[
         int | None, typer.Option(help="Episodes made at once.", show_default="one a core, or a GPU")
@@ -79,7 +87,7 @@ def generate(
 
     settings = _settings(
         (texture_folder, lights, cameras, textures, noise, physics),
-        task=task,
+        task=task or DEFAULT_TASK,
         seed=seed,
         objects=objects.lower(),
         user_objects=user_objects,
@@ -104,7 +112,7 @@ def generate(
 
 def preview(
     out: Annotated[Path, typer.Option(metavar="FILE", help="The PNG picture to write.")],
-    task: Task = "pick_place",
+    task: Tasks = None,
     seed: Seed = 0,
     episodes: Annotated[int, typer.Option(min=1, max=200, help="How many scenes to show.")] = 12,
     objects: Objects = "seen",
@@ -114,21 +122,30 @@ def preview(
     cameras: Cameras = True,
     textures: Textures = True,
     noise: Noise = True,
-    physics: Physics = True,
+    physics: Annotated[bool | None, typer.Option(hidden=True)] = None,
     rig: RigOption = None,
 ) -> None:
     """Draw a contact sheet of the scenes that `generate` would start with."""
     from franka_vla_core.rig import load_rig
     from franka_vla_sim.contact_sheet import write_contact_sheet
+    from sim_datagen.effects import require_effects, require_no_contradiction
 
+    if physics is not None:
+        raise InputError(
+            f"--{'' if physics else 'no-'}physics has no effect on a preview, since masses and "
+            "frictions do not show. Leave it out: the scenes are the same."
+        )
     settings = _settings(
-        (texture_folder, lights, cameras, textures, noise, physics),
-        task=task,
+        (texture_folder, lights, cameras, textures, noise, True),
+        task=task or DEFAULT_TASK,
         seed=seed,
         objects=objects.lower(),
         user_objects=user_objects,
     ).with_absolute_paths()
-    write_contact_sheet(load_rig(rig), [settings.scene_spec(i) for i in range(episodes)], out)
+    cell = load_rig(rig)
+    require_no_contradiction(settings)
+    require_effects(cell, settings, episodes)
+    write_contact_sheet(cell, [settings.scene_spec(i) for i in range(episodes)], out)
     print(f"Wrote {out}")
 
 

@@ -1,7 +1,8 @@
 """Generating a dataset: workers stage episodes in any order, and they are committed in order."""
 
 import errno
-from collections.abc import Callable, Generator, Sequence
+from collections import Counter
+from collections.abc import Callable, Generator, Mapping, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import partial
@@ -10,10 +11,11 @@ from pathlib import Path
 from franka_vla_core.command_line import progress
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
-from franka_vla_data.description import details_path, read_details
+from franka_vla_data.description import DESCRIPTION_FILE, details_path, read_details
 from franka_vla_data.info import read_info
 from franka_vla_data.writer import DatasetWriter
 from franka_vla_sim.worlds import require_world
+from sim_datagen.effects import require_effects
 from sim_datagen.local_workers import Order, produce_locally
 from sim_datagen.planning.planners import require_planner
 from sim_datagen.production import FAILURES_NOTE, tally
@@ -39,13 +41,17 @@ class GenerationReport:
     added: int
     failures: Sequence[str]
     """Why each failed attempt failed."""
+    scene_versions: Mapping[int, int]
+    """How many episodes each scene version drew."""
 
     def __str__(self) -> str:
         attempts = self.episodes + len(self.failures)
+        versions = ", ".join(f"{count} of version {v}" for v, count in self.scene_versions.items())
         return (
             f"{self.episodes} episodes ({self.added} new), {self.frames} frames. "
             f"Yield: {self.episodes} of {attempts} attempts ({self.episodes / attempts:.0%})."
             + (f" Failed: {tally(self.failures)}." if self.failures else "")
+            + (f" Scenes: {versions}." if len(self.scene_versions) > 1 else "")
         )
 
 
@@ -66,6 +72,8 @@ def generate_dataset(
         require_world(settings.world)
         require_planner(settings.planner)
     recipe = Recipe.checked(rig, settings)
+    if not (out / DESCRIPTION_FILE).exists():  # one that exists can only go on as it began
+        require_effects(rig, recipe.settings, episodes)
     try:
         with ExitStack() as cleanup:
             produce: Producer = produce_locally
@@ -100,9 +108,11 @@ def _commit_as_staged(writer: DatasetWriter, staged: Generator[None], episodes: 
 
 
 def _report(out: Path, episodes_before: int) -> GenerationReport:
-    info, failures = read_info(out), list[str]()
+    info, failures, versions = read_info(out), list[str](), Counter[int]()
     for index in range(info.total_episodes):
-        reasons = read_details(details_path(out, index)).notes.get(FAILURES_NOTE)
+        notes = read_details(details_path(out, index)).notes
+        reasons, version = notes.get(FAILURES_NOTE), notes.get("scene_version")
+        versions[version if isinstance(version, int) else 1] += 1
         failures += map(str, reasons if isinstance(reasons, list) else [])
     added = info.total_episodes - episodes_before
-    return GenerationReport(info.total_episodes, info.total_frames, added, failures)
+    return GenerationReport(info.total_episodes, info.total_frames, added, failures, versions)

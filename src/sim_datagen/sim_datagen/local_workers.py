@@ -3,14 +3,16 @@
 import json
 import os
 import selectors
+import signal
 import subprocess
 import sys
 from collections.abc import Generator, Mapping, Sequence
-from contextlib import ExitStack, closing, suppress
+from contextlib import suppress
 from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError
 from franka_vla_sim.gpus import environment_for, visible_gpus
+from sim_datagen.deaths import Deaths
 from sim_datagen.recipe import Recipe
 
 type Order = tuple[int, Path]
@@ -53,30 +55,47 @@ def worker_environments(count: int, gpus: Sequence[int]) -> list[dict[str, str]]
 def produce_locally(
     recipe: Recipe, orders: Sequence[Order], workers: int | None
 ) -> Generator[None]:
-    """Yield whenever one more episode is staged. Closing the generator ends the workers."""
+    """Yield whenever one more episode is staged. Closing the generator ends the workers.
+
+    A worker that dies is replaced by one that makes its episode again.
+    """
     gpus = visible_gpus() if recipe.settings.needs_gpu else []
     count = min(workers or len(gpus) or default_worker_count(), len(orders))
-    waiting = iter(orders)
-    with ExitStack() as cleanup:
-        busy = cleanup.enter_context(selectors.DefaultSelector())
-        for environment in worker_environments(count, gpus):
-            worker = cleanup.enter_context(closing(_Worker(environment)))
+    waiting, deaths = iter(orders), Deaths()
+    with selectors.DefaultSelector() as busy:
+
+        def start(environment: Mapping[str, str]) -> _Worker:
+            worker = _Worker(environment)
             busy.register(worker.answers, selectors.EVENT_READ, worker)
-        for key in busy.get_map().values():
-            key.data.send(recipe.model_dump_json())
-            key.data.order(next(waiting))
-        while busy.get_map():
-            for key, _ in busy.select():
-                key.data.read_answer()
+            return worker
+
+        def dismiss(worker: _Worker) -> None:
+            busy.unregister(worker.answers)
+            worker.close()
+
+        try:
+            for worker in [start(each) for each in worker_environments(count, gpus)]:
+                worker.begin(recipe, next(waiting))
+            while busy.get_map():
+                worker = busy.select()[0][0].data
+                if cause := worker.cause_of_death():
+                    deaths.count(worker.last_order[0], cause)
+                    dismiss(worker)
+                    start(worker.environment).begin(recipe, worker.last_order)
+                    continue
                 if order := next(waiting, None):
-                    key.data.order(order)
+                    worker.order(order)
                 else:
-                    busy.unregister(key.fileobj)
+                    dismiss(worker)
                 yield
+        finally:
+            for key in list(busy.get_map().values()):
+                dismiss(key.data)
 
 
 class _Worker:
     def __init__(self, environment: Mapping[str, str]) -> None:
+        self.environment = environment
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", "sim_datagen.worker"],
             stdin=subprocess.PIPE,
@@ -88,26 +107,34 @@ class _Worker:
         assert self._process.stdout
         self._orders, self.answers = self._process.stdin, self._process.stdout
 
-    def send(self, line: str) -> None:
-        with suppress(BrokenPipeError):  # `read_answer` reports a dead worker
-            self._orders.write(line.encode() + b"\n")
-            self._orders.flush()
+    def begin(self, recipe: Recipe, order: Order) -> None:
+        self._send(recipe.model_dump_json())
+        self.order(order)
 
     def order(self, order: Order) -> None:
-        self.send(json.dumps([order[0], str(order[1])]))
+        self.last_order = order
+        self._send(json.dumps([order[0], str(order[1])]))
 
-    def read_answer(self) -> None:
+    def cause_of_death(self) -> str | None:
+        """Read the answer to the last order. Return None if its episode is staged."""
         line = self.answers.readline()
-        if not line:
-            raise FrankaVlaError(
-                f"A worker ended with status {self._process.wait()}; if it ran out of memory, "
-                "give fewer --workers. No finished episode is lost: the same command continues."
-            )
-        if answer := json.loads(line):
-            if answer["errno"]:
-                raise OSError(answer["errno"], answer["error"])
-            raise FrankaVlaError(answer["error"])
+        if not line.endswith(b"\n"):
+            status = self._process.wait()
+            return f"{signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
+        answer = json.loads(line)
+        if not answer:
+            return None
+        if answer["died"]:
+            return str(answer["error"])
+        if answer["errno"]:
+            raise OSError(answer["errno"], answer["error"])
+        raise FrankaVlaError(answer["error"])
 
     def close(self) -> None:
         self._process.kill()
         self._process.communicate()
+
+    def _send(self, line: str) -> None:
+        with suppress(BrokenPipeError):  # `cause_of_death` reports a dead worker
+            self._orders.write(line.encode() + b"\n")
+            self._orders.flush()

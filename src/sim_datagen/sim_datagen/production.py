@@ -1,8 +1,7 @@
 """Producing one episode: simulate until an attempt succeeds, then render only that one."""
 
-import json
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +11,7 @@ from franka_vla_core.errors import FrankaVlaError
 from franka_vla_data.labels import FrameLabels
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_sim.scenes import Scene, build_scene
+from franka_vla_sim.stored import scene_record
 from franka_vla_sim.world import World, WorldState
 from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
 from sim_datagen.extras import extra_values
@@ -31,23 +31,24 @@ def produce_episode(
     folder: Path,
     local: GenerationSettings | None = None,
     planner: Planner | None = None,
+    on_progress: Callable[[], None] = lambda: None,
 ) -> None:
-    """Stage episode `index` in `folder`. `local` refers to copies of the user's files."""
+    """Stage episode `index` in `folder`. `local` refers to copies of the user's files.
+
+    `on_progress` is called before each attempt and each frame.
+    """
     local = local or recipe.settings
     planner = planner or open_planner(recipe.rig, local.planner)
-    scene, shown, failures = _first_success(recipe, local, world, planner, index)
+    scene, shown, failures = _first_success(recipe, local, world, planner, index, on_progress)
     if local == recipe.settings:  # copies do not change
         recipe.require_unchanged_files()
     policy, parts = recipe.rig.policy, [part.name for part in scene.layout.parts]
     extras = extra_values(shown.states, parts, recipe.rig, recipe.description.extras)
-    notes: dict[str, JsonValue] = {
-        "objects": list(parts),
-        "physics": scene.physics,
-        "looks": _looks(scene, local, recipe.settings),
-        FAILURES_NOTE: list(failures),
-    }
+    spec, notes = scene_record(scene, recipe.settings.scene_spec(index, len(failures)))
+    notes[FAILURES_NOTE] = list(failures)
     with EpisodeRecorder(folder, recipe.description) as recorder:
         for state in shown.states:
+            on_progress()
             notes |= _record_frame(recipe, world, state, recorder)
         recorder.finish(
             policy.encode_state(
@@ -57,7 +58,7 @@ def produce_episode(
             policy.encode_actions(shown.targets_rad, shown.opening_m),
             scene.prompt,
             extras=extras,
-            scene=recipe.settings.scene_spec(index, len(failures)).model_dump(mode="json"),
+            scene=spec,
             notes=notes,
         )
 
@@ -67,10 +68,16 @@ def tally(reasons: Iterable[str]) -> str:
 
 
 def _first_success(
-    recipe: Recipe, local: GenerationSettings, world: World, planner: Planner, index: int
+    recipe: Recipe,
+    local: GenerationSettings,
+    world: World,
+    planner: Planner,
+    index: int,
+    on_progress: Callable[[], None],
 ) -> tuple[Scene, Demonstration, list[str]]:
     failures: list[str] = []
     while len(failures) < MAX_ATTEMPTS:
+        on_progress()
         scene = build_scene(local.scene_spec(index, len(failures)), recipe.rig)
         try:
             return scene, demonstrate(scene, world, recipe.rig, local.perturb, planner), failures
@@ -78,8 +85,9 @@ def _first_success(
             failures.append(failure.reason)
             last = str(failure)
     raise FrankaVlaError(
-        f"All {MAX_ATTEMPTS} attempts at episode {index} failed: {tally(failures)}. The last: "
-        f"{last}. Check the task's steps, its objects and the rig's workspace."
+        f"All {MAX_ATTEMPTS} attempts at episode {index} ({scene.spec.task}) failed: "
+        f"{tally(failures)}. The last: {last}. Check the task's steps, its objects and the rig's "
+        "workspace."
     )
 
 
@@ -97,14 +105,3 @@ def _record_frame(
         images, {name: FrameLabels(each.depth_m, each.segments) for name, each in labels.items()}
     )
     return {"segments": {str(number): name for number, name in labels[cameras[0]].names.items()}}
-
-
-def _looks(scene: Scene, local: GenerationSettings, users: GenerationSettings) -> JsonValue:
-    """Name each texture where the user keeps it, not where this worker has its copy."""
-    ours, theirs = (
-        json.dumps(f"{settings.randomization.texture_folder}/")[:-1] for settings in (local, users)
-    )
-    looks: JsonValue = json.loads(
-        json.dumps(scene.looks.model_dump(mode="json")).replace(ours, theirs)
-    )
-    return looks

@@ -13,11 +13,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.errors import Fault, FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
 from franka_vla_data import staging
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
+from sim_datagen.deaths import Deaths, is_death, watchdog
 from sim_datagen.local_workers import Order, thread_limits
 from sim_datagen.planning.planner import Planner
 from sim_datagen.planning.planners import PlannerName, open_planner
@@ -57,22 +58,33 @@ def ray_cluster(address: str) -> Iterator[Any]:
 def produce_on_ray(
     ray: Any, recipe: Recipe, orders: Sequence[Order], workers: int | None
 ) -> Generator[None]:
-    """Yield whenever one more episode is staged here. Ray repeats the work of a node that dies."""
+    """Yield whenever one more episode is staged here. A dead worker's is made again."""
     gpus = gpu_share(ray.cluster_resources(), workers) if recipe.settings.needs_gpu else 0
     # Without max_calls=0, Ray would start a GPU's worker anew for each episode.
-    produce = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=0)(_produce_remotely)
+    # Its own retries would be silent, and endless for a worker that runs out of memory.
+    produce = ray.remote(num_cpus=1, num_gpus=gpus, max_calls=0, max_retries=0)(_produce_remotely)
     text, files = recipe.model_dump_json(), ray.put(dict(packed_files(recipe.settings)))
-    waiting, running = iter(orders), dict[Any, Path]()
+    waiting, running = iter(orders), dict[Any, Order]()
+    deaths = Deaths()
     try:
         while True:
             # More than the cluster can start, so that one which scales itself grows.
             limit = workers or 2 * int(ray.cluster_resources().get("CPU", 0)) + 1
             for index, folder in islice(waiting, max(limit - len(running), 0)):
-                running[produce.remote(text, files, index)] = folder
+                running[produce.remote(text, files, index)] = index, folder
             if not running:
                 return
             [finished], _ = ray.wait(list(running), fetch_local=False)
-            _stage(ray.get(finished), running.pop(finished))
+            index, folder = running.pop(finished)
+            try:
+                episode = ray.get(finished)
+            except ray.exceptions.RayError as error:
+                if not (death := _cause_of_death(ray.exceptions, error, recipe.settings.world)):
+                    raise
+                deaths.count(index, death)
+                running[produce.remote(text, files, index)] = index, folder
+                continue
+            _stage(episode, folder)
             yield
     except ray.exceptions.RayError as error:
         cause = getattr(error, "cause", error)
@@ -93,6 +105,21 @@ def gpu_share(resources: Mapping[str, float], workers: int | None) -> float:
             "Isaac Sim and cuRobo need a GPU, and the Ray cluster has none. Add a node with one."
         )
     return 1 / math.ceil((workers or gpus) / gpus)
+
+
+def _cause_of_death(errors: Any, error: Exception, world: WorldName) -> str | None:
+    """Return None for an error that the worker survived. `errors` is Ray's module of them."""
+    deaths = (
+        errors.WorkerCrashedError,
+        errors.OutOfMemoryError,
+        errors.NodeDiedError,
+        errors.LocalRayletDiedError,
+        errors.ObjectLostError,
+    )
+    if isinstance(error, deaths):
+        return f"Ray's {type(error).__name__}"
+    cause = getattr(error, "cause", None)
+    return str(cause) if is_death(cause, world) else None
 
 
 def _answers_on_loopback(address: str) -> bool:
@@ -126,7 +153,13 @@ def _produce_remotely(text: str, files: Mapping[str, bytes], index: int) -> dict
     with tempfile.TemporaryDirectory(prefix="franka-vla-") as temporary:
         local = unpack_files(settings, files, Path(temporary))
         episode = Path(temporary) / "episode"
-        produce_episode(recipe, world, index, episode, local, planner)
+        try:
+            with watchdog() as feed:
+                produce_episode(recipe, world, index, episode, local, planner, feed)
+        except Fault:  # the next episode in this process gets a new world
+            _back_ends.cache_clear()
+            world.close()
+            raise
         return {path.name: path.read_bytes() for path in episode.iterdir()}
 
 

@@ -12,12 +12,15 @@ from franka_vla_core.rig import Rig
 from franka_vla_data.description import Description
 from franka_vla_sim.randomization import camera_ranges
 from franka_vla_sim.scenes import build_scene
+from sim_datagen.effects import require_no_contradiction
 from sim_datagen.extras import extra_columns
 from sim_datagen.settings import GenerationSettings
 from sim_datagen.user_files import fingerprinted, modification_times_ns
 
 
 class Recipe(Document):
+    """The rig, the settings and the dataset's description, as each worker receives them."""
+
     rig: Rig
     settings: GenerationSettings
     description: Description
@@ -26,19 +29,18 @@ class Recipe(Document):
 
     @classmethod
     def checked(cls, rig: Rig, settings: GenerationSettings) -> Self:
-        """Build the first scene, to refuse a bad task or file before anything is written."""
+        """Build each task's first scene, to refuse a bad task or file before writing anything."""
         rig.policy.encode_actions(np.array([rig.arm.home_rad]), np.zeros(1))  # refuses deltas
         settings = settings.with_absolute_paths()
-        scene = build_scene(settings.scene_spec(0), rig)
-        if settings.randomization.texture_folder and not settings.randomization.textures:
-            raise InputError("A texture folder has no effect with --no-textures. Give only one.")
+        require_no_contradiction(settings)
+        scenes = [build_scene(settings.scene_spec(i), rig) for i in range(len(settings.tasks))]
         ranges = camera_ranges(rig, settings.randomization)
         contract = Contract.of_rig(rig, settings.image_size, ranges)
         seen = {name: contract.cameras[name] for name in rig.policy.cameras}
         description = Description(
             format=settings.format,
             contract=contract.model_copy(update={"cameras": seen}),
-            extras=extra_columns(len(scene.layout.parts)),
+            extras=extra_columns(max(len(scene.layout.parts) for scene in scenes)),
             labels=settings.labels,
             source=_source(rig, settings),
         )

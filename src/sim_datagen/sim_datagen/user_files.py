@@ -1,8 +1,10 @@
-"""The user's task file, meshes and textures: identified by content, and packed to travel."""
+"""The user's task files, meshes and textures: identified by content, and packed to travel."""
 
 import hashlib
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from pathlib import Path
+from typing import Any
 
 import yaml
 
@@ -15,8 +17,8 @@ _TASK, _OBJECTS, _TEXTURES = "task", "user_objects", "texture_folder"
 
 def packed_files(settings: GenerationSettings) -> Iterator[tuple[str, bytes]]:
     """Yield every file that the settings refer to, under a name without the user's path."""
-    if settings.task_file is not None:
-        yield f"{_TASK}/{settings.task_file.name}", settings.task_file.read_bytes()
+    for path in settings.task_files:
+        yield f"{_TASK}/{path.name}", path.read_bytes()
     if settings.user_objects is not None:
         listing = read_objects(settings.user_objects).model_dump(mode="json")
         for number, entry in enumerate(listing["objects"]):
@@ -37,7 +39,7 @@ def unpack_files(
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(content)
     return settings.with_paths(
-        settings.task_file and folder / _TASK / settings.task_file.name,
+        lambda path: folder / _TASK / path.name,
         settings.user_objects and folder / _OBJECTS / "objects.yaml",
         settings.randomization.texture_folder and folder / _TEXTURES,
     )
@@ -45,7 +47,7 @@ def unpack_files(
 
 def modification_times_ns(settings: GenerationSettings) -> dict[str, int]:
     """Return when each file last changed, which is cheap enough to ask for every episode."""
-    paths = [settings.task_file, settings.user_objects]
+    paths = [*settings.task_files, settings.user_objects]
     if settings.user_objects is not None:
         paths += [entry.mesh for entry in read_objects(settings.user_objects).objects]
     paths += texture_files(settings.randomization.texture_folder)
@@ -54,12 +56,11 @@ def modification_times_ns(settings: GenerationSettings) -> dict[str, int]:
 
 def fingerprinted(settings: GenerationSettings) -> GenerationSettings:
     """Replace each path with a checksum: files may move between runs, but not change."""
-    sums = {kind: hashlib.sha256() for kind in (_TASK, _OBJECTS, _TEXTURES)}
+    sums = defaultdict[str, Any](hashlib.sha256)
     for name, content in packed_files(settings):
-        sums[name.partition("/")[0]].update(f"{name} {len(content)} ".encode() + content)
-    task, objects, textures = (Path(f"sha256:{each.hexdigest()[:16]}") for each in sums.values())
+        kind = name.partition("/")[0]
+        sums[name if kind == _TASK else kind].update(f"{name} {len(content)} ".encode() + content)
+    found = {key: Path(f"sha256:{each.hexdigest()[:16]}") for key, each in sums.items()}
     return settings.with_paths(
-        settings.task_file and task,
-        settings.user_objects and objects,
-        settings.randomization.texture_folder and textures,
+        lambda path: found[f"{_TASK}/{path.name}"], found.get(_OBJECTS), found.get(_TEXTURES)
     )

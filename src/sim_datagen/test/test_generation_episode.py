@@ -7,6 +7,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+import trimesh
 import typer
 from PIL import Image
 from scipy.spatial.transform import Rotation
@@ -18,9 +19,9 @@ from franka_vla_core.rig import load_rig
 from franka_vla_data.reader import Dataset
 from franka_vla_data.writer import DatasetWriter
 from franka_vla_sim.looks import Looks
-from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.scenes import SCENE_VERSION, SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world
-from sim_datagen import cli, production
+from sim_datagen import cli, job, production
 from sim_datagen.expert import AttemptFailed, demonstrate
 from sim_datagen.extras import extra_columns, extra_values
 from sim_datagen.job import GenerationSettings, generate_dataset
@@ -162,6 +163,9 @@ def test_a_workers_refusal_arrives_and_leaves_the_folder_free(tmp_path):
         (["--texture-folder", "missing"], "no picture"),
         (["--texture-folder", "missing", "--no-textures"], "Give only one"),
         (["--ray", "local"], "not a Ray address"),
+        (["--task", "push", "--task", "stack"], "leaves out --task stack"),
+        (["--task", "push", "--task", "stak"], "no task 'stak'"),
+        (["--task", "a/mine.py", "--task", "b/mine.py"], "Rename one"),
     ],
 )
 def test_a_bad_option_gets_one_message_and_makes_no_folder(options, message, tmp_path):
@@ -184,6 +188,101 @@ def test_each_flag_switches_off_its_own_axis(axis, monkeypatch, tmp_path):
     monkeypatch.setattr("sim_datagen.job.generate_dataset", lambda *call: calls.append(call))
     run(cli.generate, "--episodes", 1, "--out", tmp_path, f"--no-{axis}")
     assert calls[0][1].randomization.model_dump(exclude_defaults=True) == {axis: False}
+
+
+NUDGE = """
+from franka_vla_sim.objects.loose import cube
+from franka_vla_sim.tasks import Shift, Task
+
+def declare(stage):
+    for number in range(COUNT):
+        stage.place(f"cube {number}", cube(stage.random), (0.3, 0.7), (-0.3, 0.3), gap_m=0)
+    return Task(["nudge among COUNT"], [Shift((0.01, 0, 0))], lambda _: True)
+"""
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for name, count in (("one.py", "1"), ("nine.py", "9")):
+        (tmp_path / name).write_text(NUDGE.replace("COUNT", count))
+    (tmp_path / "rig.yaml").write_text("policy: {step_rate_hz: 4}")
+    trimesh.creation.box((0.03, 0.05, 0.04)).export("brick.stl")
+    (tmp_path / "objects.yaml").write_text("objects: [{name: brick, mesh: brick.stl}]")
+    return tmp_path
+
+
+@pytest.fixture
+def in_this_process(monkeypatch):
+    def produce(recipe, orders, _workers):
+        with closing(open_world(recipe.rig, recipe.settings.image_size)) as world:
+            for index, folder in orders:
+                yield production.produce_episode(recipe, world, index, folder)
+
+    monkeypatch.setattr(job, "produce_locally", produce)
+
+
+SMALL = ("--rig", "rig.yaml", "--image-size", "32x24", "--out", "data")
+
+
+def test_several_tasks_take_turns_in_one_dataset(lab, in_this_process):
+    tasks = ("--task", "one.py", "--task", "nine.py")
+    run(cli.generate, *tasks, *SMALL, "--episodes", 2)
+    run(cli.generate, *tasks, *SMALL, "--episodes", 3)
+    episodes = list(map(Dataset(lab / "data").episode, range(3)))
+    assert [each.scene["task"] for each in episodes] == ["one.py", "nine.py", "one.py"]
+    assert [each.prompt[-1] for each in episodes] == ["1", "9", "1"]
+    with pytest.raises(InputError, match="task is"):
+        run(cli.generate, "--task", "nine.py", "--task", "one.py", *SMALL, "--episodes", 4)
+
+
+def test_one_task_is_the_same_in_a_list():
+    assert GenerationSettings(task=["push"]) == GenerationSettings(task="push")
+
+
+def test_a_dataset_of_another_scene_version_is_extended(lab, in_this_process, monkeypatch, capsys):
+    run(cli.generate, "--task", "one.py", *SMALL, "--episodes", 1)
+    monkeypatch.setattr("franka_vla_sim.stored.details.SCENE_VERSION", SCENE_VERSION + 1)
+    run(cli.generate, "--task", "one.py", *SMALL, "--episodes", 2)
+    versions = [Dataset(lab / "data").episode(i).details.notes["scene_version"] for i in (0, 1)]
+    assert versions == [SCENE_VERSION, SCENE_VERSION + 1]
+    assert f"1 of version {versions[0]}, 1 of version {versions[1]}" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("command", "options", "refused"),
+    [
+        (cli.generate, "--task push --user-objects objects.yaml", "--user-objects"),
+        (cli.generate, "--objects unseen --user-objects objects.yaml", "--user-objects"),
+        (cli.generate, "--task one.py --objects unseen", "--objects unseen"),
+        (cli.generate, "--task one.py --perturb", "--perturb"),
+        (cli.preview, "--task open_lid --user-objects objects.yaml", "--user-objects"),
+        (cli.preview, "--texture-folder . --no-textures", "--texture-folder"),
+        (cli.preview, "--no-physics", "--no-physics"),
+    ],
+)
+def test_an_option_without_effect_is_refused_by_name(lab, command, options, refused):
+    with pytest.raises(InputError, match=f"^{refused} has no effect"):
+        run(command, *options.split(), "--episodes", 2, "--out", "out.png")
+    assert not (lab / "out.png").exists()
+
+
+def test_a_dataset_that_began_with_an_idle_option_goes_on(lab, in_this_process, monkeypatch):
+    with monkeypatch.context() as first_release:
+        first_release.setattr(job, "require_effects", lambda *_: None)
+        run(cli.generate, "--task", "one.py", "--perturb", *SMALL, "--episodes", 1)
+    run(cli.generate, "--task", "one.py", "--perturb", *SMALL, "--episodes", 2)
+    assert Dataset(lab / "data").episode_count == 2
+
+
+def test_preview_shows_the_tasks_in_turn(lab, monkeypatch):
+    calls = []
+    monkeypatch.setattr(
+        "franka_vla_sim.contact_sheet.write_contact_sheet", lambda *call: calls.append(call)
+    )
+    options = "--task push --task stack --user-objects objects.yaml --episodes 3 --out sheet.png"
+    run(cli.preview, *options.split())
+    assert [spec.task for spec in calls[0][1]] == ["push", "stack", "push"]
 
 
 def test_preview_draws_a_sheet(tmp_path):

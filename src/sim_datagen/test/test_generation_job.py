@@ -3,6 +3,7 @@
 import fcntl
 import os
 import random
+import re
 import resource
 import secrets
 import signal
@@ -21,15 +22,30 @@ from PIL import Image
 
 from franka_vla_data.check import findings
 from franka_vla_data.reader import Dataset
+from sim_datagen.deaths import MAX_TRIES
 
 EPISODES = 7
 RAY_TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}
 """Otherwise Ray writes one into the home folder."""
 TASK = """
+import os
+import signal
+import traceback
+from pathlib import Path
+
 from franka_vla_sim.tasks import Reach, Task
+
+def is_worker():
+    return any(frame.name == "produce_episode" for frame in traceback.extract_stack())
 
 def declare(stage):
     print("declared in", __file__)
+    for mark in sorted(Path("MARKS").glob("*")) if is_worker() else ():
+        try:
+            mark.unlink()
+        except FileNotFoundError:
+            continue
+        os.kill(os.getpid(), getattr(signal, mark.stem))
     thing = stage.place("thing", stage.draw(), x=(0.4, 0.5), y=(-0.1, 0.1))
     is_left = thing.pose[1, 3] > -0.03
     return Task([f"reach the {thing}"], [Reach("thing", thing.item.grasps)], lambda _: is_left)
@@ -39,7 +55,8 @@ def declare(stage):
 @pytest.fixture(scope="module")
 def inputs(tmp_path_factory):
     folder = tmp_path_factory.mktemp("user's files")
-    (folder / "reach.py").write_text(TASK)
+    (folder / "marks").mkdir()
+    (folder / "reach.py").write_text(TASK.replace("MARKS", str(folder / "marks")))
     (folder / "rig.yaml").write_text("policy: {step_rate_hz: 4}")
     trimesh.creation.box((30, 50, 40)).export(folder / "brick.stl")
     (folder / "objects.yaml").write_text(
@@ -51,10 +68,16 @@ def inputs(tmp_path_factory):
     return folder
 
 
+def doom_workers(inputs, *signals):
+    """For each signal, the next worker to declare the task sends it to itself."""
+    for number, name in enumerate(signals):
+        (inputs / f"marks/{name}.{number}").touch()
+
+
 @contextmanager
-def started(inputs, out, *options, episodes=EPISODES, **keywords):
+def started(inputs, out, *options, episodes=EPISODES, task="reach.py", **keywords):
     command = [sys.executable, "-m", "sim_datagen.cli", "--rig", "rig.yaml"]
-    command += ["--task", "reach.py", "--user-objects", "objects.yaml", "--image-size", "32x24"]
+    command += ["--task", task, "--user-objects", "objects.yaml", "--image-size", "32x24"]
     command += ["--texture-folder", "textures", "--episodes", str(episodes), "--out", out]
     with subprocess.Popen(
         [*command, *options],
@@ -129,13 +152,26 @@ def test_every_way_of_running_gives_the_same_dataset(inputs, reference, tmp_path
     assert (
         len({Dataset(reference).episode(i).actions.tobytes() for i in range(EPISODES)}) == EPISODES
     )
+    holds_no_local_path(inputs, reference)
     with_two_workers(inputs, reference, tmp_path / "two")
     on_a_ray_cluster(inputs, reference, tmp_path / "ray")
     killed_five_times(inputs, reference, tmp_path / "killed")
 
 
+def holds_no_local_path(inputs, reference):
+    for name, content in contents(reference).items():
+        assert inputs.name.encode() not in content, name
+        assert inputs.parent.name.encode() not in content, name
+    details = Dataset(reference).episode(0).details
+    assert (details.scene["task"], details.scene["user_objects"]) == ("reach.py", "objects.yaml")
+    assert re.search("'textures/(red|wood/grün).png'", str(details.notes["looks"]))
+
+
 def with_two_workers(inputs, reference, out):
-    generate(inputs, out, "--workers", "2")
+    doom_workers(inputs, "SIGSEGV", "SIGKILL")
+    output = generate(inputs, out, "--workers", "2")
+    assert output.count("Starting another") == 2
+    assert ("(Segmentation fault)" in output, "(Killed)" in output) == (True, True)
     assert contents(out) == contents(reference)
     assert f"{EPISODES} episodes (0 new)" in generate(inputs, out, episodes=2)
     assert "seed is 0 there and 1 here" in generate(inputs, out, "--seed", "1", status=1)
@@ -151,14 +187,16 @@ def on_a_ray_cluster(inputs, reference, out):
             [sys.executable, script, short_path], env=os.environ | RAY_TOKEN, **pipes
         ) as cluster,
     ):
+        doom_workers(inputs, "SIGKILL")
         output = generate(inputs, out, "--ray", cluster.stdout.readline().strip())
         processes = psutil.Process(cluster.pid).children(recursive=True)
         listening = [link.laddr.ip for each in processes for link in connections(each)]
     assert {ip.removeprefix("::ffff:") for ip in listening} - {"::1"} == {"127.0.0.1"}
     assert contents(out) == contents(reference)
-    # Only the driver saw the user's folder, and the stored textures still name it.
-    assert (output.count(f"declared in {inputs}"), "/task/reach.py" in output) == (1, True)
-    assert f"{inputs}/textures/" in str(Dataset(out).episode(0).details.notes["looks"])
+    assert output.count("Starting another") == 1
+    # Only the driver saw the user's folder.
+    assert "/task/reach.py" in output
+    assert not re.search(f"pid=.* declared in {re.escape(str(inputs))}", output)
 
 
 def connections(process):
@@ -196,6 +234,27 @@ def stop_after_an_episode(inputs, out, sent, delay_s):
         assert not any(finding.is_error for finding in findings(Dataset(out)))
 
 
+def test_a_job_gives_up_only_when_workers_keep_dying(inputs, tmp_path):
+    doom_workers(inputs, *["SIGKILL"] * MAX_TRIES)
+    output = generate(inputs, tmp_path, episodes=1, status=1)
+    assert output.count("Starting another") == MAX_TRIES - 1
+    assert f"{MAX_TRIES} workers in a row died on episode 0 (the last: Killed)" in output
+
+
+def test_a_worker_that_hangs_ends_itself_and_says_where():
+    program = (
+        "from sim_datagen import deaths\n"
+        "deaths.MAX_STALL_S = 0.1\n"
+        "with deaths.watchdog() as feed:\n"
+        "    feed()\n"
+        "    sum(range(10**15))\n"
+    )
+    ended = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, timeout=240, check=False
+    )
+    assert (ended.returncode, "line 5" in ended.stderr) == (1, True)
+
+
 def test_a_full_disk_a_second_run_and_a_changed_file_each_get_one_message(inputs, tmp_path):
     def limit_file_size():
         resource.setrlimit(resource.RLIMIT_FSIZE, (50_000, 50_000))
@@ -213,6 +272,6 @@ def test_a_full_disk_a_second_run_and_a_changed_file_each_get_one_message(inputs
 
     edited = tmp_path.with_name(f"{tmp_path.name} edited") / "reach.py"
     edited.parent.mkdir()
-    edited.write_text(TASK.replace("0.4,", "0.41,"))
-    assert "task is sha256:" in generate(inputs, tmp_path, "--task", edited, status=1)
+    edited.write_text((inputs / "reach.py").read_text().replace("0.4,", "0.41,"))
+    assert "task is sha256:" in generate(inputs, tmp_path, task=edited, status=1)
     assert contents(tmp_path) == before
