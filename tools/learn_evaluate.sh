@@ -5,6 +5,9 @@ set -euo pipefail
 franka_vla=$1 folder=$2
 shift 2
 
+# Both servers take this key if it is set, and eval wants it for each by name.
+export FRANKA_VLA_API_KEY_RANDOMIZED=${FRANKA_VLA_API_KEY-} FRANKA_VLA_API_KEY_PLAIN=${FRANKA_VLA_API_KEY-}
+
 servers=()
 trap 'kill "${servers[@]}" 2>/dev/null; wait' EXIT
 declare -A urls

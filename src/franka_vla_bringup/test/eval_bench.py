@@ -1,15 +1,19 @@
 """Policies with known skills and known flaws, served for an evaluation to score."""
 
 import json
-from contextlib import closing
+import threading
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 
 import numpy as np
 from scripted_runs import HOME, small_rig
+from websockets.exceptions import ConnectionClosed
+from websockets.sync.server import serve
 
 from franka_vla_bringup.evaluation.campaign import Campaign
 from franka_vla_bringup.evaluation.scene_choice import SceneChoice
 from franka_vla_bringup.evaluation.simulated import Simulator, evaluate_in_simulation
+from franka_vla_core import wire
 from franka_vla_core.contract import Contract
 from franka_vla_core.policy import Announcement
 from franka_vla_policy.server import PolicyServer
@@ -18,6 +22,7 @@ from franka_vla_sim.worlds import open_world
 from sim_datagen.expert import demonstrate
 
 SEED = 2**48
+SAMPLING_PROMPT = "pick up the cube"
 RIG = small_rig(motion={"limit_scale": 0.5})
 
 
@@ -33,14 +38,15 @@ def demonstration(task="pick_place"):
 
 
 class Fixed:
-    """Gives one answer to every request, and keeps the requests."""
+    """Gives one answer to every request, and keeps those of trials."""
 
     def __init__(self, actions=None):
         self.actions = np.tile([*HOME, 0.04], (50, 1)) if actions is None else actions
         self.requests = []
 
     def infer(self, request):
-        self.requests.append(request)
+        if request["prompt"] != SAMPLING_PROMPT:
+            self.requests.append(request)
         return {"actions": self.actions}
 
 
@@ -49,12 +55,27 @@ def served(make_policy, label="a script", contract=None, **options):
     return PolicyServer(make_policy, announcement, **options)
 
 
+@contextmanager
+def stock_server(policy, metadata=None):
+    """Yield the address of a server that, like openpi's own, says nothing of its policy."""
+
+    def converse(connection):
+        with suppress(ConnectionClosed):
+            connection.send(wire.pack(metadata or {}))
+            for frame in connection:
+                connection.send(wire.pack(policy.infer(wire.unpack(frame))))
+
+    with serve(converse, "127.0.0.1", 0, max_size=None, logger=wire.SOCKET_LOGGER) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
+
+
 def evaluate(out, *servers, scenes=1, choice=None, simulator=None, blank=False, **options):
     """Return results.json."""
-    options = {"rig": RIG, "api_key": None, "videos": 0, "steps": 5} | options
+    options = {"rig": RIG, "api_keys": {}, "videos": 0, "steps": 5} | options
     campaign = Campaign(servers, out=out, scene_count=scenes, **options)
     evaluate_in_simulation(
-        campaign, choice or SceneChoice(), simulator or Simulator(workers=1), blank
+        campaign, choice or SceneChoice(), simulator or Simulator(workers=0), blank
     )
     return results(out)
 

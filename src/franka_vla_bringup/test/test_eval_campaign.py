@@ -13,7 +13,17 @@ import av
 import numpy as np
 import psutil
 import pytest
-from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, outcomes, results, served
+from eval_bench import (
+    RIG,
+    SAMPLING_PROMPT,
+    SEED,
+    Fixed,
+    demonstration,
+    evaluate,
+    outcomes,
+    results,
+    served,
+)
 from scripted_runs import SMALL_CAMERAS, read_topic, small_rig, worst_share
 from typer.testing import CliRunner
 
@@ -25,7 +35,7 @@ from franka_vla_bringup.evaluation.scenes import scene_under
 from franka_vla_bringup.evaluation.simulated import Simulator
 from franka_vla_core.command_line import new_app
 from franka_vla_core.contract import Contract
-from franka_vla_core.errors import InputError
+from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.pose import pose_distance
 from franka_vla_core.rig import load_rig
 from franka_vla_sim.scenes import SceneSpec
@@ -78,7 +88,7 @@ def test_blanked_images_are_black_and_all_else_is_the_same(tmp_path):
 def test_the_shifted_world_is_slower_to_answer_and_limits_still_hold(tmp_path):
     choice, simulator = (
         SceneChoice(looks=["plain", "shifted"]),
-        Simulator(workers=1, keep_runs=True),
+        Simulator(workers=0, keep_runs=True),
     )
     with served(lambda: Fixed(demonstration()[1][:30])) as server:
         options = {"choice": choice, "simulator": simulator, "rig": small_rig(), "steps": 30}
@@ -110,16 +120,16 @@ def test_cameras_that_differ_are_reported_and_an_interface_is_refused(tmp_path):
 def test_a_folder_grows_only_by_trials_that_can_be_compared(tmp_path):
     policy = Fixed()
     with served(lambda: policy, api_key="hush-hush") as server:
-        named = f"mine={server.url}"
-        evaluate(tmp_path, named, api_key="hush-hush")
+        named, keys = f"mine={server.url}", {server.url: "hush-hush"}
+        evaluate(tmp_path, named, api_keys=keys)
         patient = small_rig(motion={"limit_scale": 0.5}, guards={"reply_timeout_s": 30})
-        found = evaluate(tmp_path, named, scenes=2, rig=patient, api_key="hush-hush")
+        found = evaluate(tmp_path, named, scenes=2, rig=patient, api_keys=keys)
         assert len(policy.requests) == 2
         assert {each["trial"]["seed"] for each in found["attempts"]} == {SEED, SEED + 1}
         before = files(tmp_path)
         assert not any(b"hush-hush" in content for content in before.values())
         with pytest.raises(InputError, match=r"steps is 5 there and 6 here.*motion section"):
-            evaluate(tmp_path, named, steps=6, rig=small_rig(), api_key="hush-hush")
+            evaluate(tmp_path, named, steps=6, rig=small_rig(), api_keys=keys)
     with served(Fixed, "retrained") as server:
         with pytest.raises(InputError, match="'mine' now announces other metadata"):
             evaluate(tmp_path, f"mine={server.url}")
@@ -149,6 +159,8 @@ def test_ctrl_c_keeps_finished_trials_and_leaves_no_worker(tmp_path):
 
     class Stalling(Fixed):
         def infer(self, request):
+            if request["prompt"] == SAMPLING_PROMPT:
+                return super().infer(request)
             connections.append(self)
             if len(connections) > 2:
                 third.set()
@@ -178,12 +190,40 @@ def test_ctrl_c_keeps_finished_trials_and_leaves_no_worker(tmp_path):
     assert len(results(out)["attempts"]) == 4
 
 
+def test_a_dead_worker_is_replaced_and_a_deadly_trial_is_left_out(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("franka_vla_bringup.evaluation.simulated.TRIES", 2)
+    task = tmp_path / "deadly.py"
+    task.write_text(
+        "import multiprocessing, os, pathlib, signal\n"
+        "from franka_vla_sim.tasks.library import push\n"
+        "def declare(stage):\n"
+        "    lives = sorted(pathlib.Path(__file__).parent.glob('*.life'))\n"
+        "    if multiprocessing.parent_process() and lives:\n"
+        "        lives[0].unlink()\n"
+        "        os.kill(os.getpid(), signal.SIGKILL)\n"
+        "    return push.declare(stage)\n"
+    )
+    for number in range(2):
+        (tmp_path / f"{number}.life").touch()
+    options = {"choice": SceneChoice([str(task)]), "simulator": Simulator(workers=1)}
+    with served(Fixed) as server, pytest.raises(Fault, match=r"in 2 tries.*A worker died"):
+        evaluate(tmp_path / "out", server.url, scenes=2, **options)
+    attempts = results(tmp_path / "out")["attempts"]
+    assert [(each["trial"]["seed"] - SEED, each["outcome"]) for each in attempts] == [
+        *[(0, "not_scored")] * 2,
+        (1, "never_reached"),
+    ]
+    assert capsys.readouterr().err.count("A worker died (Killed). Another worker tries") == 1
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ("--task juggle", "There is no task 'juggle'"),
         ("--looks dark", "There is no --looks 'dark'"),
         ("--sweep zoom", "There is no --sweep 'zoom'"),
+        ("--sweep all --sweep zoom", "There is no --sweep 'zoom'"),
+        ("--same-policy mine", "--same-policy is for continuing"),
         ("--sweep brightness=1;2", "Write them as in brightness=0.1,"),
         ("--sweep camera-shift=nan", "from 0 to 400 mm"),
         ("--latency nan", "--latency must be from 0"),

@@ -63,11 +63,11 @@ def robot():
 
 
 def session(operator, *servers, scenes=1):
-    campaign = Campaign(servers, None, RIG, operator.out, scenes, steps=30, mode="blocking")
+    campaign = Campaign(servers, {}, RIG, operator.out, scenes, steps=30, mode="blocking")
     terms = campaign.terms("real")
     situation = Situation(task="tidy up", objects=None, condition=Condition(looks="real"))
     trials = campaign.trials([Player(policy=name) for name in terms.policies], [situation], 1)
-    with campaign.folder(terms) as folder:
+    with campaign.folder(terms, trials) as folder:
         RealSession(folder, lambda: nullcontext(operator.robot), operator).run(trials)
 
 
@@ -136,6 +136,19 @@ def test_a_server_that_fails_gets_no_verdict(robot, tmp_path):
     with served(lambda: Fixed("nonsense")) as server, pytest.raises(Fault, match="Send floats"):
         session(operator, server.url)
     assert (outcomes(tmp_path), operator.verdicts) == (["not_scored"], ["f"])
+
+
+def test_weights_that_are_swapped_between_trials_never_move_the_arm(robot, tmp_path):
+    policy, operator = Fixed(AWAY), ScriptedOperator(robot, tmp_path, "ss")
+
+    def swap(robot):
+        policy.actions = AWAY * 0.99 if policy.requests else AWAY
+
+    operator.meanwhile = swap
+    with served(lambda: policy) as server, pytest.raises(InputError, match="no longer serves"):
+        session(operator, server.url, scenes=2)
+    assert outcomes(tmp_path) == ["succeeded"]
+    assert np.abs(robot.state().joints_rad - HOME).max() < 0.005
 
 
 def test_only_enter_pressed_after_the_question_confirms(monkeypatch):

@@ -5,8 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from franka_vla_bringup.commands.options import ApiKeyOption
-from franka_vla_core.command_line import RigOption
+from franka_vla_core.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_core.errors import InputError
 from franka_vla_sim.worlds import WorldName
 
@@ -90,7 +89,26 @@ def evaluate(
         list[str] | None,
         typer.Option(help="The instruction. May be repeated.", rich_help_panel="On the arm"),
     ] = None,
-    api_key: ApiKeyOption = None,
+    api_key: Annotated[
+        str | None,
+        typer.Option(help="The API key of the only server.", show_default=API_KEY_VARIABLE),
+    ] = None,
+    server_key: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=KEY",
+            help="The API key of one server among several. May be repeated.",
+            show_default=f"{API_KEY_VARIABLE}_NAME",
+        ),
+    ] = None,
+    same_policy: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME",
+            help="Vouch that this server has the policy which the folder knows by that name. "
+            "May be repeated.",
+        ),
+    ] = None,
     rig_file: RigOption = None,
 ) -> None:
     """Score policies on the same scenes, in simulation or on the arm, and write a report.
@@ -98,13 +116,17 @@ def evaluate(
     The same command continues after an interruption. Further servers, tasks, conditions and
     trials join those in the folder.
     """
+    from franka_vla_bringup.evaluation.api_keys import keys_by_address
     from franka_vla_bringup.evaluation.campaign import Campaign
     from franka_vla_core.rig import load_rig
 
     _refuse_misplaced_options(context, real)
     scale = {} if limit_scale is None else {"motion": {"limit_scale": limit_scale}}
     rig = load_rig(rig_file, scale)
-    campaign = Campaign(server, api_key, rig, out, trials, steps, mode, exec_horizon, videos)
+    keys = keys_by_address(server, api_key, server_key or [])
+    campaign = Campaign(
+        server, keys, rig, out, trials, steps, mode, exec_horizon, videos, same_policy or []
+    )
     try:
         if real:
             from franka_vla_bringup.evaluation.real import evaluate_on_the_arm

@@ -1,7 +1,7 @@
 """What an evaluation is, in simulation or on the arm: players, scenes, a folder and a report."""
 
 import sys
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
@@ -9,6 +9,7 @@ from pathlib import Path
 
 from franka_vla_bringup.evaluation.contenders import greet
 from franka_vla_bringup.evaluation.folder import Folder, opened
+from franka_vla_bringup.evaluation.privacy import portable_rig
 from franka_vla_bringup.evaluation.records import Player, Settings, Situation, Terms, Trial
 from franka_vla_bringup.evaluation.report import summary_lines, write_report
 from franka_vla_client.rollout import Mode
@@ -22,7 +23,8 @@ MAX_TRIALS_IN_ALL = 100_000
 @dataclass(frozen=True)
 class Campaign:
     servers: Sequence[str]
-    api_key: str | None
+    api_keys: Mapping[str, str]
+    """By the server's address."""
     rig: Rig
     out: Path
     scene_count: int
@@ -30,18 +32,20 @@ class Campaign:
     mode: Mode = "continuous"
     exec_horizon: int | None = None
     videos: int = 1
+    same_policies: Sequence[str] = ()
+    """The names that the user vouches for."""
 
     def terms(
         self, world: str, latency_s: float | None = None, user_objects: str | None = None
     ) -> Terms:
         """Meet the servers, and say where a contract is not met."""
-        policies = greet(self.servers, self.rig, self.api_key)
+        policies = greet(self.servers, self.rig, self.api_keys)
         for policy in policies.values():
             for note in policy.notes:
                 print(f"Note on {policy.name}: {note}", file=sys.stderr)
         settings = Settings(
             world=world,
-            rig=self.rig,
+            rig=portable_rig(self.rig),
             mode=self.mode,
             exec_horizon=self.exec_horizon,
             steps=self.steps,
@@ -67,9 +71,9 @@ class Campaign:
         ]
 
     @contextmanager
-    def folder(self, terms: Terms) -> Iterator[Folder]:
+    def folder(self, terms: Terms, trials: Sequence[Trial]) -> Iterator[Folder]:
         """Hold the folder, and report on all that it has however the block ends."""
-        with opened(self.out, terms) as folder:
+        with opened(self.out, terms, trials, self.same_policies) as folder:
             try:
                 yield folder
             finally:

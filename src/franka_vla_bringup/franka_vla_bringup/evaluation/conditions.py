@@ -57,7 +57,7 @@ def chosen_conditions(looks: Sequence[str], sweeps: Sequence[str]) -> list[Condi
     for name in looks:
         if name.lower() not in SIMULATED_LOOKS:
             raise InputError(f"There is no --looks '{name}'. Use {', '.join(SIMULATED_LOOKS)}.")
-    sweeps = [*SWEEPS] if "all" in map(str.lower, sweeps) else sweeps
+    sweeps = [each for text in sweeps for each in (SWEEPS if text.lower() == "all" else [text])]
     levels = [pair for text in sweeps for pair in _levels(text)] or [(None, None)]
     conditions = (
         Condition.model_validate({"looks": name.lower(), "sweep": sweep, "level": level})

@@ -1,21 +1,33 @@
 """Meeting the servers: who they are, and the contract under which each is tried."""
 
-import hashlib
 import re
+import shlex
+import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import partial
 from statistics import median
 from typing import Any
 
 from franka_vla_bringup.evaluation.records import Contender
+from franka_vla_bringup.evaluation.signature import (
+    ANSWER_COUNT,
+    Answer,
+    are_distinct,
+    are_equal,
+    ask,
+    checksum,
+    signature_of,
+)
 from franka_vla_client.observing import NO_CONTRACT, agreed_contract
-from franka_vla_core import wire
+from franka_vla_core.command_line import progress
 from franka_vla_core.contract import Contract
-from franka_vla_core.errors import InputError
+from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.remote_policy import RemotePolicy
 from franka_vla_core.rig import Rig
+from franka_vla_core.server_address import server_host
 
 
 class Guest:
@@ -38,34 +50,84 @@ class Guest:
         return round(median(self._round_trips_s), 4) if self._round_trips_s else None
 
 
-def greet(servers: Sequence[str], rig: Rig, api_key: str | None) -> dict[str, Contender]:
+def named_address(text: str) -> tuple[str | None, str]:
+    """Split `[NAME=]URL`, and refuse a bad address before any message can quote it."""
+    named = re.fullmatch(r"\s*([^=/]+?)\s*=\s*(.*?)\s*", text)
+    name, url = named.groups() if named else (None, text.strip())
+    server_host(url)
+    return name, url
+
+
+def greet(servers: Sequence[str], rig: Rig, api_keys: Mapping[str, str]) -> dict[str, Contender]:
     """Return the policy behind each `[NAME=]URL`, or refuse one with another interface."""
     contenders: dict[str, Contender] = {}
-    for text in servers:
-        named = re.fullmatch(r"\s*([^=/]+?)\s*=\s*(.*)", text)
-        name, url = named.groups() if named else (None, text.strip())
-        with RemotePolicy(url, api_key) as remote:
+    for name, url in map(named_address, servers):
+        connect = partial(RemotePolicy, url, api_keys.get(url))
+        with connect() as remote:
             contender = _contender(name, remote, rig)
         if contender.name in contenders:
             raise InputError(
                 f"Two servers are called '{contender.name}'. Name each, as in --server NAME={url}."
             )
-        contenders[contender.name] = contender
+        answers = _answers(contender.name, ask(connect, Guest(remote, rig).contract, rig))
+        signature = signature_of(remote.metadata, answers)
+        contenders[contender.name] = contender.model_copy(update={"signature": signature})
     return contenders
 
 
 @contextmanager
 def connected(
-    contender: Contender, rig: Rig, api_key: str | None, stop: threading.Event | None = None
+    contender: Contender,
+    rig: Rig,
+    api_keys: Mapping[str, str],
+    stop: threading.Event | None = None,
+    *,
+    may_have_restarted: bool = False,
 ) -> Iterator[Guest]:
     """Connect anew, since the protocol has no other way to tell a policy that an episode begins."""
-    with RemotePolicy(contender.server, api_key, stop=stop) as remote:
-        if _checksum(remote) != contender.checksum:
-            raise InputError(
-                f"The server at {contender.server} no longer serves '{contender.name}'. "
-                "Start that policy there again."
-            )
+    connect = partial(RemotePolicy, contender.server, api_keys.get(contender.server), stop=stop)
+    known = contender.signature
+    assert known
+    if (
+        may_have_restarted
+        and known.answers
+        and not (known.names_weights or contender.is_vouched_for)
+    ):
+        with connect() as remote:
+            contract = Guest(remote, rig).contract
+        if _answers_otherwise(known.answers, ask(connect, contract, rig)):
+            raise _replaced(contender)
+    with connect() as remote:
+        if known.changed_key(signature_of(remote.metadata)):
+            raise _replaced(contender)
         yield Guest(remote, rig)
+
+
+def _answers(name: str, asked: Iterator[Answer]) -> tuple[Answer, ...]:
+    """A broken server gets its trials all the same, which put its fault in the report."""
+    answers = []
+    try:
+        with progress(f"Sampling {name}", ANSWER_COUNT) as show:
+            for answer in asked:
+                answers.append(answer)
+                show(len(answers))
+    except FrankaVlaError as error:
+        print(f"Note on {name}: {error}", file=sys.stderr)
+        return ()
+    return tuple(answers)
+
+
+def _answers_otherwise(known: tuple[Answer, ...], asked: Iterator[Answer]) -> bool:
+    first = next(asked)
+    return not are_equal(*known, first) and are_distinct(known, (first, *asked))
+
+
+def _replaced(contender: Contender) -> InputError:
+    return InputError(
+        f"The server at {contender.server} no longer serves '{contender.name}'. "
+        "Start that policy there again. If it is the same one, add "
+        f"--same-policy {shlex.quote(contender.name)}."
+    )
 
 
 def _contender(name: str | None, remote: RemotePolicy, rig: Rig) -> Contender:
@@ -79,8 +141,9 @@ def _contender(name: str | None, remote: RemotePolicy, rig: Rig) -> Contender:
         name=name or (label if "label" in announcement.model_fields_set else "") or remote.url,
         label=label,
         server=remote.url,
-        checksum=_checksum(remote),
+        checksum=checksum(remote.metadata),
         notes=tuple(contract.camera_mismatches(rig)) if contract else (NO_CONTRACT,),
+        is_self_described=bool(announcement.replay) or signature_of(remote.metadata).names_weights,
     )
 
 
@@ -92,7 +155,3 @@ def _with_cameras_of(rig: Rig, announced: Contract | None) -> Contract:
         recorded = contract.cameras[name].intrinsics
         cameras[name] = Contract.of_rig(rig, (recorded.width, recorded.height)).cameras[name]
     return contract.model_copy(update={"cameras": cameras})
-
-
-def _checksum(remote: RemotePolicy) -> str:
-    return hashlib.sha256(wire.pack(remote.metadata)).hexdigest()[:16]

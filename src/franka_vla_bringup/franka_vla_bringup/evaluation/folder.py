@@ -1,9 +1,10 @@
 """An evaluation's folder. Each attempt is saved whole as it ends, so any stop can be resumed."""
 
 import json
+import shlex
 import uuid
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
@@ -11,8 +12,18 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from franka_vla_bringup.evaluation.identity import AnotherPolicy, continued, identity_of
 from franka_vla_bringup.evaluation.outcomes import Outcome
-from franka_vla_bringup.evaluation.records import Attempt, Player, Settings, Situation, Terms, Trial
+from franka_vla_bringup.evaluation.privacy import without_folders
+from franka_vla_bringup.evaluation.records import (
+    Attempt,
+    Contender,
+    Player,
+    Settings,
+    Situation,
+    Terms,
+    Trial,
+)
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.output import locked, require_unused_folder, write_atomically
@@ -33,9 +44,10 @@ class Folder:
         self.scored: dict[Trial, Attempt] = {}
         self._videos: dict[tuple[Player, Situation], list[Outcome]] = defaultdict(list)
         for path in sorted(root.glob("trials/[!.]*.json")):
-            self._count(_read(Attempt, path))
+            self._count(self._shareable(_read(Attempt, path)))
 
     def save(self, attempt: Attempt) -> None:
+        attempt = self._shareable(attempt)
         write_atomically(self.root / f"trials/{attempt.id}.json", attempt.model_dump_json(indent=2))
         self._count(attempt)
 
@@ -53,6 +65,10 @@ class Folder:
         """Return how many videos show this player ending so in this situation."""
         return self._videos[trial.player, trial.situation].count(outcome)
 
+    def _shareable(self, attempt: Attempt) -> Attempt:
+        fault = attempt.fault and without_folders(attempt.fault, self.terms.settings.rig)
+        return attempt.model_copy(update={"fault": fault})
+
     def _count(self, attempt: Attempt) -> None:
         self.attempts.append(attempt)
         if attempt.is_scored:
@@ -69,31 +85,37 @@ def new_attempt_id() -> str:
 
 
 @contextmanager
-def opened(root: Path, terms: Terms) -> Iterator[Folder]:
-    """Hold a new folder, or one whose trials can be compared with those under `terms`."""
+def opened(
+    root: Path, terms: Terms, trials: Sequence[Trial], vouched: Collection[str] = ()
+) -> Iterator[Folder]:
+    """Hold a new folder, or one whose trials can be compared with `trials` under `terms`.
+
+    The user says of the `vouched` names that they are the policies which the folder knows.
+    """
     path = root / TERMS_NAME
     if not path.is_file():
+        if vouched:
+            raise InputError(f"--same-policy is for continuing, and {root} holds no evaluation.")
         require_unused_folder(root)
     root.mkdir(parents=True, exist_ok=True)
     with locked(root):
         folder = Folder(root, terms)
         if path.is_file():
-            folder.terms = _joined(_read(Terms, path), terms, folder)
+            stored = _read(Terms, path)
+            _require_same_terms(stored, terms, folder)
+            folder.terms = Terms(
+                settings=terms.settings,
+                policies=_joined_policies(stored, terms, folder, trials, vouched),
+                task_files=stored.task_files | terms.task_files,
+            )
         write_atomically(path, folder.terms.model_dump_json(indent=2))
         yield folder
 
 
-def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:
+def _require_same_terms(stored: Terms, asked: Terms, folder: Folder) -> None:
     """Only what has been scored binds, so that a mistake which gave no result can be corrected."""
-    policies = {trial.player.policy for trial in folder.scored}
     tasks = {trial.situation.task for trial in folder.scored}
     problems = list(_changes(stored.settings, asked.settings)) if folder.scored else []
-    problems += [
-        f"the policy '{name}' now announces other metadata (give it a new name, as in "
-        f"--server NAME={asked.policies[name].server})"
-        for name in policies & asked.policies.keys() & stored.policies.keys()
-        if stored.policies[name].checksum != asked.policies[name].checksum
-    ]
     problems += [
         f"the task {name} has been edited"
         for name in tasks & asked.task_files.keys()
@@ -104,12 +126,38 @@ def _joined(stored: Terms, asked: Terms, folder: Folder) -> Terms:
             f"{folder.root} holds trials made on other terms, and nothing in it was changed: "
             f"{'; '.join(problems)}. Use its terms to continue, or give --out another folder."
         )
-    return Terms(
-        settings=asked.settings,
-        policies={name: stored.policies[name] for name in stored.policies if name in policies}
-        | asked.policies,
-        task_files=stored.task_files | asked.task_files,
-    )
+
+
+def _joined_policies(
+    stored: Terms, asked: Terms, folder: Folder, trials: Sequence[Trial], vouched: Collection[str]
+) -> dict[str, Contender]:
+    scored = {trial.player.policy for trial in folder.scored}
+    known = {name: policy for name, policy in stored.policies.items() if name in scored}
+    if strangers := set(vouched) - (stored.policies.keys() & asked.policies.keys()):
+        raise InputError(
+            f"--same-policy {min(strangers)} must name a --server that {folder.root} knows."
+        )
+    is_finished = all(trial in folder.scored for trial in trials)
+    joined = known | asked.policies
+    for name in filter(known.__contains__, asked.policies):
+        met = asked.policies[name]
+        try:
+            identity = "vouched" if name in vouched else identity_of(known[name], met)
+            # With nothing to try, success would only say that this server has earned those scores.
+            if is_finished and identity in ("alike", "unchecked"):
+                raise AnotherPolicy(
+                    "has had all these trials, but may have been other weights then"
+                )
+        except AnotherPolicy as error:
+            raise InputError(
+                f"{folder.root} holds scores, and nothing in it was changed: the policy '{name}' "
+                f"{error}. Give another checkpoint a name of its own, as in --server "
+                f"NAME={met.server}. If it is the same one, add --same-policy {shlex.quote(name)}."
+            ) from error
+        joined[name] = continued(known[name], met, identity)
+    for name in vouched:
+        joined[name] = joined[name].model_copy(update={"is_vouched_for": True})
+    return joined
 
 
 def _changes(stored: Settings, asked: Settings) -> Iterator[str]:

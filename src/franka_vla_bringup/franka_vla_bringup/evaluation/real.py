@@ -4,9 +4,9 @@ import random
 import re
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -58,9 +58,9 @@ def evaluate_on_the_arm(campaign: Campaign, prompts: Sequence[str], rig_file: Pa
     trials = campaign.trials([Player(policy=name) for name in terms.policies], situations, 1)
     for number in (signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.default_int_handler)
-    with campaign.folder(terms) as folder:
+    with campaign.folder(terms, trials) as folder:
         connect = partial(ros_robot, campaign.rig)
-        RealSession(folder, connect, operator, campaign.api_key, campaign.videos).run(trials)
+        RealSession(folder, connect, operator, campaign.api_keys, campaign.videos).run(trials)
 
 
 @dataclass(frozen=True)
@@ -69,7 +69,7 @@ class RealSession:
     connect: Callable[[], AbstractContextManager[Robot]]
     """Called for each motion, so that the arm is checked anew after every wait."""
     operator: Operator
-    api_key: str | None = None
+    api_keys: Mapping[str, str] = field(default_factory=dict)
     videos: int = 1
 
     def run(self, trials: Sequence[Trial]) -> None:
@@ -137,7 +137,7 @@ class RealSession:
                 stop.set()
 
         with (
-            connected(contender, settings.rig, self.api_key) as guest,
+            connected(contender, settings.rig, self.api_keys, may_have_restarted=True) as guest,
             self.connect() as robot,
             stop_on_signals() as stop,
         ):

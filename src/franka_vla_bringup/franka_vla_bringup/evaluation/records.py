@@ -6,6 +6,7 @@ from pydantic import Field
 
 from franka_vla_bringup.evaluation.conditions import Condition
 from franka_vla_bringup.evaluation.outcomes import Outcome
+from franka_vla_bringup.evaluation.signature import Signature
 from franka_vla_client.rollout import Mode
 from franka_vla_core.documents import Document
 from franka_vla_core.rig import Rig
@@ -14,6 +15,9 @@ FIRST_HELD_OUT_SEED = 2**48
 """`generate` draws every scene's seed below this."""
 MAX_SEED = 2**52
 """Some JSON readers round numbers from twice this on."""
+
+type Identity = Literal["proved", "alike", "unchecked", "vouched"]
+"""How it is known that all trials under one name are of one policy."""
 
 
 class Settings(Document):
@@ -40,6 +44,12 @@ class Contender(Document):
     """Of the server's metadata."""
     notes: tuple[str, ...] = ()
     """Where the rig's cameras differ from the contract, or that there is no contract."""
+    is_self_described: bool = False
+    """Whether the label is that of our checkpoint or replay, and so changes with what is served."""
+    signature: Signature | None = None
+    identity: Identity = "proved"
+    is_vouched_for: bool = Field(default=False, exclude=True)
+    """By --same-policy, which holds for one sitting."""
 
 
 class Terms(Document):
@@ -67,6 +77,8 @@ class Situation(Document):
     """On the arm, the prompt."""
     objects: Literal["seen", "unseen"] | None
     condition: Condition
+    scene_version: int = 1
+    """Under another version, the same seed draws another scene. On the arm it is always 1."""
 
     def __str__(self) -> str:
         objects = f", {self.objects} objects" if self.objects else ""

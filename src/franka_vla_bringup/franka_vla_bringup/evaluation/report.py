@@ -9,7 +9,9 @@ import jinja2
 
 from franka_vla_bringup.evaluation.conditions import SWEEPS, level_text
 from franka_vla_bringup.evaluation.folder import Folder
+from franka_vla_bringup.evaluation.identity import DOUBTS
 from franka_vla_bringup.evaluation.outcomes import MEANINGS, worded
+from franka_vla_bringup.evaluation.privacy import without_queries
 from franka_vla_bringup.evaluation.records import FIRST_HELD_OUT_SEED, Attempt, Situation
 from franka_vla_bringup.evaluation.results import (
     HOLDING_SHARE,
@@ -25,19 +27,26 @@ from franka_vla_core.output import write_atomically
 RESULTS_NAME = "results.json"
 MAX_EMBEDDED_BYTES = 20_000_000
 """Videos beyond this much are linked, and not part of the page."""
+_VERSIONS_APART = "A seed draws another scene in each scene version, so they are scored apart."
 
 
 def write_report(folder: Folder) -> Results:
     results = results_of(folder.terms, folder.attempts)
-    write_atomically(folder.root / RESULTS_NAME, results.model_dump_json(indent=1) + "\n")
-    write_atomically(folder.root / REPORT_NAME, _page(results, folder))
+    write_atomically(
+        folder.root / RESULTS_NAME, without_queries(results.model_dump_json(indent=1)) + "\n"
+    )
+    write_atomically(folder.root / REPORT_NAME, without_queries(_page(results, folder)))
     return results
 
 
 def summary_lines(results: Results) -> Iterator[str]:
+    return map(without_queries, _lines(results))
+
+
+def _lines(results: Results) -> Iterator[str]:
     comparisons = _by(results.comparisons, lambda each: each.situation)
     for situation, scores in _unswept_scores(results).items():
-        yield f"{situation}:"
+        yield f"{results.title(situation)}:"
         for score in scores:
             failures = [f"{count} {worded(kind)}" for kind, count in score.failures.items()]
             yield f"  {score.player}: {'; '.join([_rate(score), *failures])}"
@@ -49,8 +58,13 @@ def summary_lines(results: Results) -> Iterator[str]:
             f"{level_text(name, score.situation.condition.level or 0)} {score.rate:.0%}"
             for score in results.sweep_scores(sweep)
         )
-        yield f"{situation}:"
+        yield f"{results.title(situation)}:"
         yield f"  {sweep.player}: {', '.join(levels)}; {_holding(sweep)}"
+    if results.scene_versions[1:]:
+        yield _VERSIONS_APART
+    for policy in results.terms.policies.values():
+        if policy.identity in DOUBTS:
+            yield f"Note on {policy.name}: {DOUBTS[policy.identity]}"
     if unscored := sum(not attempt.is_scored for attempt in results.attempts):
         yield f"Attempts that were not scored: {unscored}. The report says why."
 
@@ -90,6 +104,8 @@ def _page(results: Results, folder: Folder) -> str:
         held_out=all(attempt.trial.seed >= FIRST_HELD_OUT_SEED for attempt in scored),
         trial_count=len(scored),
         sweep_kinds=SWEEPS,
+        doubts=DOUBTS,
+        versions_apart=_VERSIONS_APART,
         level_text=level_text,
         holding_share=HOLDING_SHARE,
     )

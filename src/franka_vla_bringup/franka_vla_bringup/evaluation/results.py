@@ -65,6 +65,17 @@ class Results(Document):
     def players(self) -> list[Player]:
         return _in_order({score.player for score in self.scores}, self.terms)
 
+    @cached_property
+    def scene_versions(self) -> list[int]:
+        return sorted({score.situation.scene_version for score in self.scores})
+
+    def version_suffix(self, situation: Situation) -> str:
+        """Return what tells a situation from its like under another version of the scenes."""
+        return f", scene version {situation.scene_version}" if self.scene_versions[1:] else ""
+
+    def title(self, situation: Situation) -> str:
+        return f"{situation}{self.version_suffix(situation)}"
+
     def sweep_scores(self, sweep: Sensitivity) -> list[Score]:
         return self._levels[sweep.situation, sweep.player]
 
@@ -84,8 +95,12 @@ def results_of(terms: Terms, attempts: Sequence[Attempt]) -> Results:
         Sensitivity(situation=situation, player=player, holds=_holding_range(levels))
         for (situation, player), levels in _levels_of(scores).items()
     ]
+    unsigned = {
+        name: policy.model_copy(update={"signature": None})
+        for name, policy in terms.policies.items()
+    }
     return Results(
-        terms=terms,
+        terms=terms.model_copy(update={"policies": unsigned}),
         scores=scores,
         comparisons=comparisons,
         sensitivities=sensitivities,
@@ -115,9 +130,9 @@ def _grouped(attempts: Sequence[Attempt]) -> dict[Situation, dict[Player, Scenes
     return {situation: groups[situation] for situation in sorted(groups, key=_place)}
 
 
-def _place(situation: Situation) -> tuple[bool, str, str, str, str, float]:
+def _place(situation: Situation) -> tuple[int, bool, str, str, str, str, float]:
     condition, task = situation.condition, situation.task
-    what = (task != ALL_TASKS, task, situation.objects or "")
+    what = (-situation.scene_version, task != ALL_TASKS, task, situation.objects or "")
     return (*what, condition.looks, condition.sweep or "", condition.level or 0)
 
 

@@ -10,6 +10,7 @@ from franka_vla_bringup.evaluation.conditions import chosen_conditions
 from franka_vla_bringup.evaluation.records import FIRST_HELD_OUT_SEED, MAX_SEED, Situation
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
+from franka_vla_sim import scenes
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.tasks.loading import TASK_NAMES
 from sim_datagen.settings import GenerationSettings
@@ -48,7 +49,14 @@ class SceneChoice:
             build_scene(SceneSpec(task=task, seed=0, user_objects=self.user_objects), rig)
         splits = ("seen", "unseen") if self.objects == "both" else (self.objects,)
         return [
-            Situation.model_validate({"task": task, "objects": split, "condition": condition})
+            Situation.model_validate(
+                {
+                    "task": task,
+                    "objects": split,
+                    "condition": condition,
+                    "scene_version": scenes.SCENE_VERSION,
+                }
+            )
             for task, split, condition in product(self.tasks, splits, conditions)
         ]
 

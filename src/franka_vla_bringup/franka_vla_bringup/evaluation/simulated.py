@@ -1,27 +1,30 @@
 """An evaluation in simulation: every player on the same scenes, until each trial is scored."""
 
+import sys
 import threading
 from collections import Counter, deque
 from collections.abc import Sequence
-from concurrent.futures import FIRST_COMPLETED, BrokenExecutor, Future, wait
+from contextlib import closing
 from dataclasses import dataclass
 
 from franka_vla_bringup.evaluation.campaign import Campaign
 from franka_vla_bringup.evaluation.folder import Folder, new_attempt_id
 from franka_vla_bringup.evaluation.outcomes import MEANINGS
-from franka_vla_bringup.evaluation.records import Player, Trial
+from franka_vla_bringup.evaluation.records import Attempt, Player, Trial
 from franka_vla_bringup.evaluation.scene_choice import SceneChoice
-from franka_vla_bringup.evaluation.simulated_trial import Brief, Delivery, Order
-from franka_vla_bringup.evaluation.workers import trial_workers
+from franka_vla_bringup.evaluation.simulated_trial import Brief, Order
+from franka_vla_bringup.evaluation.workers import Crash, NoWorkers, Workers
 from franka_vla_client.signals import stop_on_signals
 from franka_vla_core.command_line import progress
-from franka_vla_core.errors import Fault, FrankaVlaError, InputError
+from franka_vla_core.errors import Fault, InputError
 from franka_vla_sim.gpus import visible_gpus
 from franka_vla_sim.shifted import EXTRA_LATENCY_S
 from franka_vla_sim.worlds import WorldName, require_world
 from sim_datagen.local_workers import default_worker_count
 
 TRIES = 3
+MAX_ABANDONED_TRIALS = 3
+"""Once the workers have kept dying at this many trials, the others are not tried."""
 _POLL_S = 0.2
 
 
@@ -31,22 +34,14 @@ class Simulator:
     latency_s: float = 0.15
     """Fixed, so that a result depends neither on the computer nor on its load."""
     workers: int | None = None
+    """None is one a core, and 0 runs the trials in this process."""
     keep_runs: bool = False
-
-
-@dataclass(frozen=True)
-class _Effort:
-    """What changes the cost of an evaluation, and none of its results."""
-
-    workers: int
-    videos: int
-    keep_runs: bool
 
 
 def evaluate_in_simulation(
     campaign: Campaign, choice: SceneChoice, simulator: Simulator, blank_images: bool = False
 ) -> None:
-    """Raises KeyboardInterrupt if stopped, and `Fault` if a server kept failing."""
+    """Raises KeyboardInterrupt if stopped, and `Fault` if a server or a worker kept failing."""
     most_s = campaign.rig.guards.reply_timeout_s - 2 * EXTRA_LATENCY_S
     if not 0 <= simulator.latency_s <= most_s:
         raise InputError(
@@ -63,68 +58,97 @@ def evaluate_in_simulation(
         for blank in sorted({False, blank_images})
     ]
     trials = campaign.trials(players, situations, choice.first_seed)
-    brief = Brief(terms, simulator.world, choice.tasks, choice.user_objects, campaign.api_key)
-    workers = simulator.workers or (
-        len(visible_gpus()) if simulator.world == "isaac" else default_worker_count()
-    )
-    effort = _Effort(workers, campaign.videos, simulator.keep_runs)
-    with stop_on_signals() as stop, campaign.folder(terms) as folder:
-        given_up = _run_trials(folder, brief, trials, effort, stop)
+    workers = simulator.workers
+    if workers is None:
+        workers = len(visible_gpus()) if simulator.world == "isaac" else default_worker_count()
+    with stop_on_signals() as stop, campaign.folder(terms, trials) as folder:
+        brief = Brief(
+            folder.terms, simulator.world, choice.tasks, choice.user_objects, campaign.api_keys
+        )
+        schedule = _Schedule(folder, trials, campaign.videos, simulator.keep_runs)
+        count = min(workers, len(schedule.waiting))
+        with closing(Workers(brief, count) if count else NoWorkers(brief, stop)) as pool:
+            schedule.run(pool, stop)
     if stop.is_set():
         raise KeyboardInterrupt
-    if given_up:
-        causes = " ".join(f"{name}: {cause}" for name, cause in given_up.items())
+    if schedule.given_up or schedule.abandoned:
+        causes = [f"{name}: {cause}" for name, cause in schedule.given_up.items()]
         raise Fault(
             f"A trial could not be scored in {TRIES} tries, which does not count against the "
-            f"policy. {causes} The same command continues."
+            f"policy. {' '.join(causes + schedule.abandoned[:1])} The same command continues."
         )
 
 
-def _run_trials(
-    folder: Folder, brief: Brief, trials: Sequence[Trial], effort: _Effort, stop: threading.Event
-) -> dict[str, str]:
-    """Score the trials that are not yet. Return why a policy was given up on, by its name."""
-    waiting = deque(trial for trial in trials if trial not in folder.scored)
-    done, tries, given_up = len(trials) - len(waiting), Counter[Trial](), dict[str, str]()
-    count = max(min(effort.workers, len(waiting)), 1)
-    running: set[Future[Delivery]] = set()
-    with trial_workers(brief, count, stop) as submit, progress("Trials", len(trials)) as show:
-        while (waiting or running) and not stop.is_set():
-            while waiting and len(running) < count:
-                trial = waiting.popleft()
-                if trial.player.policy not in given_up:
-                    running.add(submit(_order(trial, folder, effort)))
-            finished, running = wait(running, _POLL_S, FIRST_COMPLETED)
-            for attempt, video in _deliveries(finished, stop):
-                folder.save(attempt)
-                if video:
-                    folder.save_video(attempt, video)
-                done += attempt.is_scored
-                tries[attempt.trial] += 1
-                if not attempt.is_scored and tries[attempt.trial] < TRIES:
-                    waiting.appendleft(attempt.trial)
-                elif not attempt.is_scored:
-                    given_up[attempt.trial.player.policy] = attempt.fault or ""
-            show(done)
-    return given_up
+class _Schedule:
+    """The trials that are not yet scored, and what has gone wrong with them in this sitting."""
 
+    def __init__(
+        self, folder: Folder, trials: Sequence[Trial], videos: int, keep_runs: bool
+    ) -> None:
+        self._folder, self._videos, self._keep_runs = folder, videos, keep_runs
+        self.waiting = deque(trial for trial in trials if trial not in folder.scored)
+        self._total, self._done = len(trials), len(trials) - len(self.waiting)
+        self.given_up: dict[str, str] = {}
+        """Why a server was left out, by its policy's name."""
+        self.abandoned: list[str] = []
+        """For each trial whose workers kept dying, the cause and the remedy."""
+        self._failures, self._crashes = Counter[Trial](), Counter[Trial]()
+        self._have_failed: set[str] = set()
 
-def _deliveries(finished: set[Future[Delivery]], stop: threading.Event) -> list[Delivery]:
-    """What a stop cut short is no attempt at all."""
-    try:
-        deliveries = [future.result() for future in finished]
-    except BrokenExecutor as error:
-        if stop.is_set():
-            return []
-        raise FrankaVlaError(
-            "A worker ended unexpectedly; if it ran out of memory, give fewer --workers. "
-            "No finished trial is lost: the same command continues."
-        ) from error
-    return [each for each in deliveries if each[0].is_scored or not stop.is_set()]
+    def run(self, pool: Workers | NoWorkers, stop: threading.Event) -> None:
+        with progress("Trials", self._total) as show:
+            while (self.waiting or pool.is_busy) and not stop.is_set():
+                while self.waiting and pool.has_room:
+                    trial = self.waiting.popleft()
+                    if trial.player.policy not in self.given_up:
+                        pool.submit(self._order(trial))
+                # What a stop cut short is no attempt at all.
+                for result in pool.finished(_POLL_S):
+                    if isinstance(result, Crash):
+                        if not stop.is_set():
+                            self._crashed(result)
+                    elif result[0].is_scored or not stop.is_set():
+                        self._delivered(*result)
+                if len(self.abandoned) >= MAX_ABANDONED_TRIALS:
+                    return
+                show(self._done)
 
+    def _order(self, trial: Trial) -> Order:
+        folder, attempt_id = self._folder, new_attempt_id()
+        wanted = (each for each in MEANINGS if folder.video_count(trial, each) < self._videos)
+        return Order(
+            attempt_id,
+            trial,
+            frozenset(wanted) - {"not_scored"},
+            folder.run_path(attempt_id) if self._keep_runs else None,
+            server_may_have_restarted=trial.player.policy in self._have_failed,
+        )
 
-def _order(trial: Trial, folder: Folder, effort: _Effort) -> Order:
-    attempt_id = new_attempt_id()
-    wanted = (each for each in MEANINGS if folder.video_count(trial, each) < effort.videos)
-    run_folder = folder.run_path(attempt_id) if effort.keep_runs else None
-    return Order(attempt_id, trial, frozenset(wanted) - {"not_scored"}, run_folder)
+    def _delivered(self, attempt: Attempt, video: bytes | None) -> None:
+        trial = attempt.trial
+        self._folder.save(attempt)
+        if video:
+            self._folder.save_video(attempt, video)
+        if attempt.is_scored:
+            self._done += 1
+            return
+        self._have_failed.add(trial.player.policy)
+        self._failures[trial] += 1
+        if self._failures[trial] < TRIES:
+            self.waiting.appendleft(trial)
+        else:
+            self.given_up[trial.player.policy] = attempt.fault or ""
+
+    def _crashed(self, crash: Crash) -> None:
+        trial = crash.order.trial
+        self._folder.save(
+            Attempt(id=crash.order.id, trial=trial, outcome="not_scored", fault=crash.cause)
+        )
+        self._crashes[trial] += 1
+        which = f"seed {trial.seed} of {trial.situation.task}"
+        if self._crashes[trial] < TRIES:
+            print(f"{crash.cause} Another worker tries {which} again.", file=sys.stderr)
+            self.waiting.appendleft(trial)
+        else:
+            print(f"{crash.cause} After {TRIES} tries, {which} is left out.", file=sys.stderr)
+            self.abandoned.append(f"{crash.cause} If memory ran out, give fewer --workers.")

@@ -19,7 +19,7 @@ from franka_vla_client.rollout import Tick
 from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_core.contract import Contract
-from franka_vla_core.errors import InputError
+from franka_vla_core.errors import FrankaVlaError
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import Snapshot
 from franka_vla_sim import shifted
@@ -41,7 +41,7 @@ class Brief:
     tasks: Mapping[str, str]
     """From a task's name in the results to its built-in name or its file."""
     user_objects: Path | None
-    api_key: str | None
+    api_keys: Mapping[str, str]
 
     def scene(self, trial: Trial) -> Scene:
         situation = trial.situation
@@ -60,6 +60,7 @@ class Order:
     trial: Trial
     outcomes_to_film: frozenset[Outcome] = frozenset()
     run_folder: Path | None = None
+    server_may_have_restarted: bool = False
 
 
 type Delivery = tuple[Attempt, bytes | None]
@@ -79,10 +80,14 @@ class TrialRunner:
         with ExitStack() as cleanup:
             try:
                 connection = connected(
-                    contender, self._settings.rig, self._brief.api_key, self._stop
+                    contender,
+                    self._settings.rig,
+                    self._brief.api_keys,
+                    self._stop,
+                    may_have_restarted=order.server_may_have_restarted,
                 )
                 guest = cleanup.enter_context(connection)
-            except InputError as error:
+            except FrankaVlaError as error:
                 fault = str(error)
                 return Attempt(
                     id=order.id, trial=order.trial, outcome="not_scored", fault=fault

@@ -1,72 +1,168 @@
-"""Running trials in this process, or in several."""
+"""Running trials in processes of their own, so that a crash costs one attempt."""
 
 import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ProcessPoolExecutor
-from contextlib import closing, contextmanager
-from multiprocessing.connection import Connection
-from multiprocessing.queues import SimpleQueue
+import traceback
+from collections.abc import Iterator, Mapping
+from contextlib import closing, suppress
+from dataclasses import dataclass
+from multiprocessing import resource_tracker
+from multiprocessing.connection import Connection, wait
 
 from franka_vla_bringup.evaluation.simulated_trial import Brief, Delivery, Order, TrialRunner
+from franka_vla_core.errors import Fault
 from franka_vla_sim.gpus import environment_for, visible_gpus
 from sim_datagen.local_workers import core_count, thread_limits
 
-type Submit = Callable[[Order], Future[Delivery]]
 
-_runner: TrialRunner
-"""A worker process's own."""
+@dataclass(frozen=True)
+class Crash:
+    """An order whose worker, or whose worker's simulator, died."""
 
-
-@contextmanager
-def trial_workers(brief: Brief, count: int, stop: threading.Event) -> Iterator[Submit]:
-    """Yield a function that starts a trial. Leaving the block abandons those under way."""
-    if count == 1:
-        with closing(TrialRunner(brief, stop)) as runner:
-            yield lambda order: _finished(runner.run(order))
-        return
-    for name, value in thread_limits(core_count() // count).items():
-        os.environ.setdefault(name, value)
-    context = multiprocessing.get_context("spawn")
-    lifeline, our_end = context.Pipe(duplex=False)
-    gpus = visible_gpus() if brief.world == "isaac" else []
-    environments: SimpleQueue[dict[str, str]] = context.SimpleQueue()
-    for index in range(count):
-        environments.put(environment_for(gpus[index % len(gpus)]) if gpus else {})
-    with (
-        ProcessPoolExecutor(count, context, _start, (brief, lifeline, environments)) as pool,
-        our_end,
-    ):
-
-        def submit(order: Order) -> Future[Delivery]:
-            # A worker inherits this mask, so Ctrl-C reaches only the parent even while it starts.
-            before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-            try:
-                return pool.submit(_run, order)
-            finally:
-                signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-        yield submit
+    order: Order
+    cause: str
 
 
-def _finished(delivery: Delivery) -> Future[Delivery]:
-    future: Future[Delivery] = Future()
-    future.set_result(delivery)
-    return future
+class Workers:
+    """Up to `count` processes, each started when a trial needs it. Closing ends them at once."""
+
+    def __init__(self, brief: Brief, count: int) -> None:
+        for name, value in thread_limits(core_count() // count).items():
+            os.environ.setdefault(name, value)
+        gpus = visible_gpus() if brief.world == "isaac" else []
+        self._workers = [
+            _Worker(brief, environment_for(gpus[index % len(gpus)]) if gpus else {})
+            for index in range(count)
+        ]
+
+    @property
+    def has_room(self) -> bool:
+        return any(worker.order is None for worker in self._workers)
+
+    @property
+    def is_busy(self) -> bool:
+        return any(worker.order for worker in self._workers)
+
+    def submit(self, order: Order) -> None:
+        next(worker for worker in self._workers if worker.order is None).begin(order)
+
+    def finished(self, timeout_s: float) -> Iterator[Delivery | Crash]:
+        busy = {worker.pipe: worker for worker in self._workers if worker.order}
+        ready = wait(list(busy), timeout_s)
+        yield from (worker.result() for pipe, worker in busy.items() if pipe in ready)
+
+    def close(self) -> None:
+        for worker in self._workers:
+            worker.close()
 
 
-def _start(brief: Brief, lifeline: Connection, environments: "SimpleQueue[dict[str, str]]") -> None:
+class NoWorkers:
+    """Runs each trial in this process, which saves the seconds that a worker takes to start."""
+
+    def __init__(self, brief: Brief, stop: threading.Event) -> None:
+        self._runner = TrialRunner(brief, stop)
+        self._order: Order | None = None
+
+    @property
+    def has_room(self) -> bool:
+        return self._order is None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._order is not None
+
+    def submit(self, order: Order) -> None:
+        self._order = order
+
+    def finished(self, timeout_s: float) -> Iterator[Delivery | Crash]:
+        order, self._order = self._order, None
+        if order:
+            yield self._runner.run(order)
+
+    def close(self) -> None:
+        self._runner.close()
+
+
+class _Worker:
+    pipe: Connection
+
+    def __init__(self, brief: Brief, environment: Mapping[str, str]) -> None:
+        self.order: Order | None = None
+        self._brief, self._environment = brief, environment
+        self._process: multiprocessing.process.BaseProcess | None = None
+
+    def begin(self, order: Order) -> None:
+        self.order = order
+        with suppress(ConnectionError):  # `result` reports a dead worker.
+            if self._process is None:
+                self._start()
+                self.pipe.send(self._brief)
+            self.pipe.send(order)
+
+    def result(self) -> Delivery | Crash:
+        assert self.order
+        order, self.order = self.order, None
+        try:
+            answer: Delivery | Exception = self.pipe.recv()
+        except (EOFError, OSError):
+            status = self.close(wait_s=1)
+            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
+            return Crash(order, f"A worker died ({how}).")
+        if isinstance(answer, Fault):  # Isaac Sim runs in a further process.
+            self.close()
+            return Crash(order, str(answer))
+        if isinstance(answer, Exception):
+            raise answer
+        return answer
+
+    def close(self, wait_s: float = 0) -> int:
+        """End the process, and return its exit status."""
+        process, self._process = self._process, None
+        if process is None:
+            return 0
+        process.join(wait_s)
+        process.kill()
+        process.join()
+        self.pipe.close()
+        return process.exitcode or 0
+
+    def _start(self) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, far_end = context.Pipe()
+        process = context.Process(target=_work, args=(far_end, self._environment))
+        resource_tracker.ensure_running()  # Or its start would lift the mask below.
+        # A worker inherits this mask, so Ctrl-C reaches only the parent even while it starts.
+        before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+        try:
+            with far_end:
+                process.start()
+            self._process = process
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def _work(pipe: Connection, environment: Mapping[str, str]) -> None:
     def end_with_the_parent() -> None:
-        lifeline.poll(None)  # It closes however the parent ends, SIGKILL included.
+        parent = multiprocessing.parent_process()
+        assert parent
+        parent.join()  # This returns however the parent ends, SIGKILL included.
         os._exit(0)
 
-    global _runner
-    os.environ.update(environments.get())
+    os.environ.update(environment)
     threading.Thread(target=end_with_the_parent, daemon=True).start()
-    _runner = TrialRunner(brief, threading.Event())
+    with (
+        suppress(EOFError, ConnectionError),
+        closing(TrialRunner(pipe.recv(), threading.Event())) as runner,
+    ):
+        while True:
+            pipe.send(_attempted(runner, pipe.recv()))
 
 
-def _run(order: Order) -> Delivery:
-    return _runner.run(order)
+def _attempted(runner: TrialRunner, order: Order) -> Delivery | Exception:
+    try:
+        return runner.run(order)
+    except Exception as error:
+        error.add_note(f"In a worker:\n{traceback.format_exc()}")
+        return error

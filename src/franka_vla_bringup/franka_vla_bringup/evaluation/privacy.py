@@ -1,0 +1,27 @@
+"""Keeping local paths and keys out of an evaluation's files, which are made to be shared."""
+
+import re
+from pathlib import Path
+
+from franka_vla_core.rig import Rig
+
+_PATH = re.compile(r"(?<![\w:/.…])~?(?:/[^\s/'\"():,]+)+(/[^\s/'\"():,]+)")
+_QUERY = re.compile(r"(wss?://[^\s\"<?]*)\?[^\s\"<\\]*")
+
+
+def without_folders(message: str, rig: Rig) -> str:
+    """Cut each path down to its last part. The rig's topics only look like paths."""
+    topics = rig.model_dump_json(exclude={"extrinsics"})
+    return _PATH.sub(
+        lambda path: path[0] if path[0].rstrip(".") in topics else f"…{path[1]}", message
+    )
+
+
+def without_queries(text: str) -> str:
+    """The first release stored a server's address whole, with any key in its query."""
+    return _QUERY.sub(r"\1?…", text)
+
+
+def portable_rig(rig: Rig) -> Rig:
+    """The extrinsics are already applied to the cameras, so their file's name is enough."""
+    return rig.model_copy(update={"extrinsics": rig.extrinsics and Path(rig.extrinsics.name)})
