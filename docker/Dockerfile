@@ -61,6 +61,7 @@ WORKDIR /data
 FROM plain AS policy
 RUN uv pip install --system --no-cache --constraints /opt/franka-vla/constraints.txt "/opt/franka-vla[train]"
 EXPOSE 8000
+# This needs FRANKA_VLA_API_KEY in the environment, or the further argument --no-api-key.
 ENTRYPOINT ["franka-vla", "serve", "--host", "0.0.0.0"]
 
 FROM plain AS generator

@@ -1,5 +1,6 @@
 # LAB is a folder that holds rig.yaml and its extrinsics. Datasets and runs go there too.
 #   export LAB=~/lab LAB_USER=$(id -u):$(id -g)
+#   export FRANKA_VLA_API_KEY=$(openssl rand -hex 16)  # The policy server needs a key.
 #   docker compose -f docker/compose.yaml run --rm generator
 #   docker compose -f docker/compose.yaml up policy client
 # No service restarts by itself.

@@ -1,9 +1,11 @@
 """From generated episodes through lerobot's policies to the simulated arm."""
 
+import hashlib
 import json
 import shutil
 import socket
 import threading
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -111,6 +113,8 @@ def test_a_trained_policy_is_served_and_drives_the_arm(dataset, tmp_path, monkey
     with PolicyServer(lambda: served, served.announcement) as server:
         with RemotePolicy(server.url) as remote:
             assert remote.announcement.contract == Dataset(dataset).contract
+            weights = hashlib.sha256((out / "model.safetensors").read_bytes()).hexdigest()
+            assert remote.metadata["franka_vla"]["weights"] == weights
             reply = remote.infer(request_at(dataset, 2, frame))
         options = RunOptions(server.url, tmp_path / "run", steps=12)
         summary = run_in_simulation(RIG, options, SceneChoice(), latency_s=0.1)
@@ -190,15 +194,31 @@ def test_datasets_of_one_contract_mix(dataset, tmp_path):
         (["--policy", "smolvla"], "'act', 'diffusion' or 'pi05'"),
         (["--policy", "pi05", "--preset", "cpu"], "no CPU preset"),
         (["--batch-size", "0"], "batch_size"),
+        (["--tokenizer", "words"], "--tokenizer is for Pi 0.5"),
+        (["--policy", "pi05", "--preset", "full", "--ignore-prompts"], "always reads the prompt"),
     ],
 )
-def test_bad_options_leave_no_folder(dataset, tmp_path, options, message):
+def test_bad_options_leave_no_folder(dataset, tmp_path, options, message, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     result = CliRunner().invoke(
         app, ["train", str(dataset), "--out", str(tmp_path / "x"), *options]
     )
     assert isinstance(result.exception, InputError)
     assert message in str(result.exception)
     assert not (tmp_path / "x").exists()
+
+
+def test_several_tasks_are_trained_without_prompts_only_by_choice(
+    franka_vla, tmp_path, monkeypatch
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    released = Path(__file__).parent / "released/v1"
+    mix = ("train", released / "dataset_v3.0", released / "dataset_own_task", "--batch-size", 2)
+    command = (*mix, "--preset", "cpu", "--out", tmp_path / "out", "--steps")
+    assert "different tasks (pick_place, own_task.py)" in franka_vla(*command, 1)[1]
+    assert not (tmp_path / "out").exists()
+    assert franka_vla(*command, 1, "--ignore-prompts")[1] is None
+    assert franka_vla(*command, 2)[1] is None
 
 
 def test_full_act_starts_from_a_resnet_and_predicts_100_steps(dataset, tmp_path):
@@ -262,6 +282,7 @@ def test_pi05_is_configured_and_its_processors_run(dataset, tokenizer, tmp_path)
     batch = processing.batch(shown.states[rows], images, shown.prompts(rows), actions)
 
     assert (config.chunk_size, config.push_to_hub) == (50, False)
+    assert not any(str(tmp_path) in path.read_text() for path in (out / "tokenizer").iterdir())
     sent = torch.tensor(request["images"]["cam_high"])
     assert torch.equal(batch["observation.images.front_1"][0], sent / 255)
     stored = json.loads(manifest.model_dump_json())["state_statistics"]
@@ -298,6 +319,12 @@ def test_a_shrunken_pi05_trains_and_keeps_to_the_unplayed_actions(
     out, start = tmp_path / "policy", str(tmp_path / "base")
     recipe = chosen_recipe("pi05", "full", RIG.policy, out, batch_size=1, pretrained=start)
     train_policy(Demonstrations([dataset]), recipe, 1, out, tokenizer=tokenizer)
+
+    assert train_policy(Demonstrations([dataset]), recipe, 1, out, tokenizer=tokenizer).step == 1
+    words = Path(tokenizer, "tokenizer.json")
+    words.write_text(words.read_text().replace('"255"', '"cube"'))
+    with pytest.raises(InputError, match="another tokenizer"):
+        train_policy(Demonstrations([dataset]), recipe, 2, out, tokenizer=tokenizer)
 
     served, request = load_policy(out), request_at(dataset, 0, 20)
     moved = served.network.model.action_out_proj.weight.cpu() - base["action_out_proj.weight"]

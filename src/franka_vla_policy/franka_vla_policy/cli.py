@@ -1,5 +1,6 @@
 """The `serve` command, and the entry points of `serve` and `train` alone."""
 
+import os
 import shlex
 import signal
 import socket
@@ -29,29 +30,38 @@ def serve(
         int | None, typer.Option(min=0, help="The dataset's episode to replay.", show_default="0")
     ] = None,
     host: Annotated[
-        str, typer.Option(help="The address to listen on. 0.0.0.0 admits other computers.")
+        str,
+        typer.Option(help="The address to listen on. 0.0.0.0 admits other computers, given a key."),
     ] = "127.0.0.1",
     api_key: Annotated[
         str | None,
-        typer.Option(envvar=API_KEY_VARIABLE, help="Admit only clients that send this key."),
+        typer.Option(help="Admit only clients that send this key.", show_default=API_KEY_VARIABLE),
     ] = None,
+    no_api_key: Annotated[
+        bool, typer.Option("--no-api-key", help="Admit anybody who can reach --host.")
+    ] = False,
     rig: RigOption = None,
 ) -> None:
     """Serve a checkpoint over openpi's protocol, or replay a dataset's episode in its place."""
     from franka_vla_core.rig import load_rig
-    from franka_vla_core.server_address import is_loopback
-    from franka_vla_policy.learning.manifest import is_checkpoint
+    from franka_vla_policy.learning.manifest import is_checkpoint, read_manifest
     from franka_vla_policy.replay import replay_server
+    from franka_vla_policy.rig_check import require_rig_fits
 
-    loaded_rig = load_rig(rig)
+    api_key, loaded_rig = _chosen_key(api_key, no_api_key, host), load_rig(rig)
     if not is_checkpoint(source):
         server = replay_server(
             source, episode or 0, port, host=host, api_key=api_key, rig=loaded_rig
         )
+        if rig and server.announcement.contract:
+            require_rig_fits(server.announcement.contract, loaded_rig, source)
     elif episode is None:
+        if rig:
+            require_rig_fits(read_manifest(source).contract, loaded_rig, source)
         server = _checkpoint_server(source, host, port, api_key)
     else:
         raise InputError(f"{source} is a checkpoint, which has no episodes. Leave --episode out.")
+    server.admit_anyone = no_api_key
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     with suppress(KeyboardInterrupt), server:
@@ -63,13 +73,28 @@ def serve(
             )
         if api_key is not None:
             lines.append(f"Clients need the API key, in {API_KEY_VARIABLE}.")
-        elif not is_loopback(host):
-            lines.append(
-                f"Anybody on the network can connect; set {API_KEY_VARIABLE} to stop that."
-            )
+        elif no_api_key:
+            lines.append("Anybody who can reach that address can connect.")
         print(*lines, "Press Ctrl-C to stop.", sep="\n", flush=True)
         threading.Event().wait()
     print("Stopped.")
+
+
+def _chosen_key(typed: str | None, no_api_key: bool, host: str) -> str | None:
+    from franka_vla_core.server_address import is_loopback
+
+    if no_api_key:
+        if typed is not None:
+            raise InputError("--api-key and --no-api-key contradict each other. Give one of them.")
+        return None
+    key = (os.environ.get(API_KEY_VARIABLE) or None) if typed is None else typed
+    if key is None and not is_loopback(host):
+        raise InputError(
+            f"With --host {host}, anybody on the network could use this server. Make a key with "
+            f"'export {API_KEY_VARIABLE}=$(openssl rand -hex 16)' and give the clients the same, "
+            "or add --no-api-key on a network that you trust."
+        )
+    return key
 
 
 def _checkpoint_server(folder: Path, host: str, port: int, api_key: str | None) -> "PolicyServer":

@@ -18,6 +18,7 @@ from websockets.sync.server import ServerConnection, serve
 from franka_vla_core import wire
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.policy import METADATA_KEY, Announcement, Policy
+from franka_vla_core.server_address import is_loopback
 from franka_vla_policy.request import check_request
 
 MAX_CLIENTS = 64
@@ -29,7 +30,8 @@ class PolicyServer:
     """Listens while entered. Each connection has its own thread and its own `make_policy()`.
 
     So a slow inference stalls neither /healthz nor other clients, and policies that share one
-    model must lock it. Port 0 picks a free port; `url` names it.
+    model must lock it. Port 0 picks a free port; `url` names it. A `host` that other computers can
+    reach needs an `api_key`, or `admit_anyone`.
     """
 
     def __init__(
@@ -39,8 +41,11 @@ class PolicyServer:
         host: str = "127.0.0.1",
         port: int = 0,
         api_key: str | None = None,
+        *,
+        admit_anyone: bool = False,
     ) -> None:
         self.announcement = announcement
+        self.admit_anyone = admit_anyone
         self.host, self.port = host, port
         self._make_policy = make_policy
         self._authorization = None if api_key is None else wire.authorization(api_key)
@@ -51,6 +56,11 @@ class PolicyServer:
         return f"ws://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
 
     def __enter__(self) -> Self:
+        if not (self._authorization or self.admit_anyone or is_loopback(self.host)):
+            raise InputError(
+                f"Anybody who can reach {self.host!r} could use this server. Give it an api_key, "
+                "or admit_anyone=True on a network that you trust."
+            )
         listener = self._listen()
         self.port = listener.getsockname()[1]
         self._server = serve(

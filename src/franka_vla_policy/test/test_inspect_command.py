@@ -13,7 +13,7 @@ from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import load_rig
 from franka_vla_policy.inspection.command import inspect
 from franka_vla_policy.inspection.subjects import chosen_episodes
-from franka_vla_policy.learning.demonstrations import Demonstrations
+from franka_vla_policy.learning.demonstrations import Demonstrations, fingerprint
 from franka_vla_policy.server import PolicyServer
 
 ACTIONS = actions_of_episode(2)
@@ -69,6 +69,12 @@ def test_a_checkpoints_own_data_is_told_from_other_data(dataset):
     assert chosen(held_out=(1,)) == [(1, "held out")]
     assert chosen([0, 2]) == [(0, "trained on"), (2, "held out")]
     assert chosen(fingerprint="another") == [(2, "not known to be held out")]
+    shorter = {
+        "episodes": 2,
+        "held_out": (1,),
+        "fingerprint": fingerprint(shown.spans[0].dataset, 2),
+    }
+    assert chosen([1, 2], **shorter) == [(1, "held out"), (2, "not known to be held out")]
     with pytest.raises(InputError, match="held no episode"):
         chosen(held_out=())
     with pytest.raises(InputError, match="from 0 to 2"):
@@ -88,3 +94,11 @@ def test_what_cannot_be_compared_is_refused(dataset, tmp_path):
     with pytest.raises(InputError, match="not a checkpoint"):
         inspect(str(dataset), tmp_path)
     assert not any(tmp_path.iterdir())
+
+
+def test_an_option_without_effect_is_refused(dataset, tmp_path):
+    (tmp_path / "rig.yaml").write_text("policy: {step_rate_hz: 10}")
+    with pytest.raises(InputError, match="does not match --rig"):
+        inspect("ws://127.0.0.1:1", tmp_path / "out", dataset, rig=tmp_path / "rig.yaml")
+    with pytest.raises(InputError, match="--api-key is for a server"):
+        inspect("checkpoint", tmp_path / "out", dataset, api_key="key")

@@ -5,6 +5,7 @@ import runpy
 import shlex
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -109,7 +110,12 @@ def test_no_text_of_the_users_becomes_code(tmp_path):
     script = tmp_path / "out" / SCRIPT_NAME
     assert script.read_bytes() == Path(exporting.__file__).with_name(SCRIPT_NAME).read_bytes()
     assert (script.parent / settings["dataset"]).resolve() == dataset.resolve()
-    assert shlex.split(commands(dataset)[0]) == ["uv", "run", str(dataset / SCRIPT_NAME), "stats"]
+    assert shlex.split(commands(dataset, dataset)[0]) == [
+        "uv",
+        "run",
+        str(dataset / SCRIPT_NAME),
+        "stats",
+    ]
 
     dataset.rename(tmp_path / "moved")
     ended = subprocess.run([sys.executable, script, "train"], capture_output=True, text=True)
@@ -126,3 +132,28 @@ def test_what_openpi_cannot_use_is_refused_with_the_remedy(tmp_path):
     with pytest.raises(InputError, match="already in use"):
         export(old, tmp_path / "new", lora=True)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_far_dataset_is_named_in_the_commands_and_not_in_the_folder(tmp_path):
+    dataset = write_dataset(tmp_path / "far/secret/pick", load_rig(), format="v2.1")
+    export(dataset, tmp_path / "out", lora=True)
+    assert "secret" not in (tmp_path / "out/settings.json").read_text()
+    _, _, *stats = shlex.split(commands(dataset, tmp_path / "out")[0])
+    ended = subprocess.run([sys.executable, *stats], capture_output=True, text=True)
+    assert "No module named 'openpi'" in ended.stderr  # It got past the check of the dataset.
+
+
+@pytest.mark.parametrize(
+    ("words", "is_refused"),
+    [
+        ("serve --host gpu-box", True),
+        ("serve --port 1 --port=2", True),
+        ("serve --host gpu-box --no-api-key", False),
+        ("serve", False),
+    ],
+)
+def test_openpis_server_is_opened_to_a_network_only_by_choice(words, is_refused, monkeypatch):
+    script = runpy.run_path(str(Path(exporting.__file__).with_name(SCRIPT_NAME)))
+    monkeypatch.setattr(sys, "argv", [SCRIPT_NAME, *words.split()])
+    with pytest.raises(SystemExit) if is_refused else nullcontext():
+        script["_options"]()

@@ -14,6 +14,7 @@ from franka_vla_core.rig import load_rig
 from franka_vla_data.description import DESCRIPTION_FILE, Description
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_data.writer import DatasetWriter
+from franka_vla_policy import cli
 from franka_vla_policy.replay import replay_server
 
 CONTRACT = Contract.of_rig(load_rig(), (32, 24))
@@ -79,3 +80,32 @@ def test_a_dataset_from_elsewhere_is_served_under_the_rigs_interface(dataset):
 def test_an_episode_that_is_not_there_is_one_message(dataset):
     with pytest.raises(InputError, match="no episode 2"):
         replay_server(dataset, 2)
+
+
+def test_a_host_beyond_loopback_needs_a_key_or_an_explicit_choice(dataset, monkeypatch, capsys):
+    def introduce_and_stop(server, rig):
+        with RemotePolicy(f"ws://127.0.0.1:{server.port}"):
+            raise KeyboardInterrupt
+
+    # This is loopback too, but written so that it is taken for any other host.
+    host = "127.1"
+    monkeypatch.delenv("FRANKA_VLA_API_KEY", raising=False)
+    monkeypatch.setattr(cli, "_introduction", introduce_and_stop)
+    monkeypatch.setattr(signal, "signal", lambda *_: None)
+    with pytest.raises(InputError, match=r"FRANKA_VLA_API_KEY.*--no-api-key"):
+        cli.serve(dataset, 0, host=host)
+    with pytest.raises(InputError, match="admit_anyone"):
+        replay_server(dataset, host=host).__enter__()
+    with pytest.raises(InputError, match="contradict"):
+        cli.serve(dataset, 0, host=host, api_key="s3cret", no_api_key=True)
+    monkeypatch.setenv("FRANKA_VLA_API_KEY", "s3cret")
+    with pytest.raises(InputError, match="needs an API key"):
+        cli.serve(dataset, 0, host=host)
+    cli.serve(dataset, 0, host=host, no_api_key=True)
+    assert capsys.readouterr().out == "Stopped.\n"
+
+
+def test_a_rig_that_the_contract_overrules_is_refused(dataset, tmp_path):
+    (tmp_path / "rig.yaml").write_text("policy: {step_rate_hz: 10}")
+    with pytest.raises(InputError, match=r"does not match --rig: policy\.step_rate_hz"):
+        cli.serve(dataset, 0, rig=tmp_path / "rig.yaml")

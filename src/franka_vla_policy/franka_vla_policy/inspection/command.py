@@ -1,6 +1,7 @@
 """The `inspect` command."""
 
 import math
+import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -25,13 +26,14 @@ def inspect(
         list[int] | None, typer.Option(help="May be repeated.", show_default="held-out ones")
     ] = None,
     api_key: Annotated[
-        str | None, typer.Option(envvar=API_KEY_VARIABLE, help="The server's, if it wants one.")
+        str | None,
+        typer.Option(help="The server's, if it wants one.", show_default=API_KEY_VARIABLE),
     ] = None,
     rig: RigOption = None,
 ) -> None:
     """Draw a policy's predicted paths against demonstrated ones, with the error of each joint.
 
-    Keys and units are those of the dataset's contract, whatever --rig says.
+    Keys and units are those of the dataset's contract, which a --rig must match.
     """
     from franka_vla_core.output import require_unused_folder
     from franka_vla_core.rig import load_rig
@@ -39,15 +41,18 @@ def inspect(
     from franka_vla_policy.inspection.predictions import compare
     from franka_vla_policy.inspection.report import write_report
     from franka_vla_policy.learning.demonstrations import Demonstrations
+    from franka_vla_policy.rig_check import require_rig_fits
 
-    load_rig(rig)
+    if subjects.is_server(policy):
+        api_key = api_key or os.environ.get(API_KEY_VARIABLE)
+    elif api_key is not None:
+        raise InputError(f"--api-key is for a server, and {policy} is a folder. Leave it out.")
     require_unused_folder(out)
     trained_on = subjects.training_data(policy)
-    dataset = dataset or next((each.path for each in trained_on if each.path.is_dir()), None)
-    if dataset is None:
-        why = f"{trained_on[0].path} is gone" if trained_on else "A server names no dataset"
-        raise InputError(f"{why}. Give the demonstrations to compare with as --dataset.")
+    dataset = dataset or subjects.own_dataset(policy, trained_on)
     shown = Demonstrations([dataset])
+    if rig:
+        require_rig_fits(shown.contract, load_rig(rig), dataset)
     chosen = subjects.chosen_episodes(shown, trained_on, episode or [])
     subject, comparisons = subjects.open_subject(policy, api_key, shown.contract), []
     with progress("Episodes", len(chosen)) as show:

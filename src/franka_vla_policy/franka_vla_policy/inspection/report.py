@@ -24,7 +24,8 @@ class EpisodeAccuracy(Document):
 class Inspection(Document):
     version: Literal[1] = 1
     policy: str
-    dataset: Path
+    dataset: str
+    """Its folder's name, since the report is made to be shared."""
     accuracy: Accuracy
     episodes: list[EpisodeAccuracy]
 
@@ -35,7 +36,7 @@ def write_report(
     threshold_m, step_s = interface.gripper.threshold_m, interface.step_s
     inspection = Inspection(
         policy=label,
-        dataset=comparisons[0].span.dataset.root,
+        dataset=comparisons[0].span.dataset.root.resolve().name,
         accuracy=accuracy_of(comparisons, threshold_m),
         episodes=[
             EpisodeAccuracy(

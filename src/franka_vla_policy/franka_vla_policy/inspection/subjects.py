@@ -9,9 +9,11 @@ from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
 from franka_vla_core.policy import Announcement, Policy
 from franka_vla_core.remote_policy import RemotePolicy
+from franka_vla_core.server_address import server_host
 from franka_vla_policy.inspection.predictions import Standing
+from franka_vla_policy.learning import whereabouts
 from franka_vla_policy.learning.command import prepare_for_lerobot
-from franka_vla_policy.learning.demonstrations import Demonstrations, Span
+from franka_vla_policy.learning.demonstrations import Demonstrations, Span, fingerprint
 from franka_vla_policy.learning.manifest import Source, read_manifest
 
 DEFAULT_EPISODES = 4
@@ -25,12 +27,26 @@ class Subject:
 
 
 def is_server(policy: str) -> bool:
-    return "://" in policy
+    """Refuse what looks like an address and is not a sound one."""
+    if ":" not in policy or Path(policy).exists():
+        return False
+    return bool(server_host(policy))
 
 
 def training_data(policy: str) -> tuple[Source, ...]:
     """A server does not say what it was trained on."""
     return () if is_server(policy) else read_manifest(Path(policy)).datasets
+
+
+def own_dataset(policy: str, trained_on: Sequence[Source]) -> Path:
+    """Return the first of a checkpoint's datasets that is on this computer."""
+    for source in trained_on:
+        if found := whereabouts.find(source, Path(policy)):
+            return found
+    why = "A server names no dataset"
+    if trained_on:
+        why = f"The checkpoint's dataset, {trained_on[0].path.name}, was not found"
+    raise InputError(f"{why}. Give the demonstrations to compare with as --dataset.")
 
 
 def open_subject(policy: str, api_key: str | None, recorded: Contract) -> Subject:
@@ -58,7 +74,7 @@ def chosen_episodes(
 ) -> list[tuple[Span, Standing]]:
     """Return the episodes asked for, or else held-out ones, or else the dataset's last."""
     (source,), spans = shown.sources, shown.spans
-    known = next((each for each in trained_on if each.fingerprint == source.fingerprint), None)
+    known = next((each for each in trained_on if _begins_with(shown, each)), None)
     if len(asked) > MAX_EPISODES or any(not 0 <= index < len(spans) for index in asked):
         raise InputError(
             f"Give --episode at most {MAX_EPISODES} times, with numbers from 0 to {len(spans) - 1}."
@@ -72,9 +88,17 @@ def chosen_episodes(
     spare = known.held_out if known else source.held_out or range(len(spans))
 
     def standing(index: int) -> Standing:
-        if known is None:
+        if known is None or index >= known.episodes:
             return "not known to be held out"
         return "held out" if index in known.held_out else "trained on"
 
     indices = dict.fromkeys(asked or spare[-DEFAULT_EPISODES:])
     return [(spans[index], standing(index)) for index in indices]
+
+
+def _begins_with(shown: Demonstrations, trained: Source) -> bool:
+    """A dataset may have grown since the training."""
+    (source,) = shown.sources
+    if trained.episodes < source.episodes:
+        return fingerprint(shown.spans[0].dataset, trained.episodes) == trained.fingerprint
+    return source.fingerprint == trained.fingerprint

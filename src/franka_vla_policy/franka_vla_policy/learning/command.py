@@ -16,6 +16,7 @@ from franka_vla_core.command_line import RigOption
 from franka_vla_core.errors import InputError
 
 if TYPE_CHECKING:
+    from franka_vla_policy.learning.demonstrations import Demonstrations
     from franka_vla_policy.learning.history import History
 
 INTERRUPTED_STATUS = 130
@@ -59,6 +60,12 @@ def train(
     tokenizer: Annotated[
         str | None, typer.Option(metavar="REPO|DIR", help="For Pi 0.5.", show_default="PaliGemma's")
     ] = None,
+    ignore_prompts: Annotated[
+        bool,
+        typer.Option(
+            "--ignore-prompts", help="Train ACT or Diffusion Policy even on several tasks."
+        ),
+    ] = False,
     rig: RigOption = None,
 ) -> None:
     """Train one of lerobot's policies, on the GPU if there is one. Nothing is uploaded.
@@ -68,19 +75,21 @@ def train(
     prepare_for_lerobot()
     from franka_vla_core.rig import load_rig
     from franka_vla_policy.learning.demonstrations import Demonstrations
+    from franka_vla_policy.rig_check import require_rig_fits
 
     shown = Demonstrations(datasets)
-    if rig and (mismatches := shown.contract.interface_mismatches(load_rig(rig))):
-        raise InputError(
-            f"A policy trained on this data could not run with {rig}: {mismatches[0]}. "
-            "Generate the data with that rig."
-        )
+    if rig:
+        require_rig_fits(shown.contract, load_rig(rig), datasets[0], cameras=True)
+    from franka_vla_policy.learning import whereabouts
     from franka_vla_policy.learning.planning import chosen_recipe
     from franka_vla_policy.learning.recipe import DEFAULT_STEPS
 
     changes = {"batch_size": batch_size, "learning_rate": learning_rate, "pretrained": pretrained}
     recipe = chosen_recipe(policy, preset, shown.contract.policy, out, seed=seed, **changes)
-    steps = steps or DEFAULT_STEPS[recipe.policy, recipe.preset]
+    _require_usable_prompts(shown, recipe.policy, ignore_prompts, out)
+    asked_steps, steps = steps, steps or DEFAULT_STEPS[recipe.policy, recipe.preset]
+    for source, path in zip(shown.sources, datasets, strict=True):
+        whereabouts.remember(source, path)
     print(
         f"Training {recipe.policy} ({recipe.preset} preset) for {steps} steps on "
         f"{len(shown.training_rows)} frames, with {len(shown.held_out_rows)} more held out.",
@@ -91,6 +100,11 @@ def train(
         from franka_vla_policy.learning.training import train_policy
 
         history = train_policy(shown, recipe, steps, out, _stop_after_this_step, tokenizer)
+        if asked_steps and history.step > asked_steps:
+            raise InputError(
+                f"{out} has already had {history.step} steps, and keeps no earlier weights. For "
+                f"--steps {asked_steps}, give --out a new folder."
+            )
         if history.step >= steps:
             print(_summary(history, out))
             return
@@ -106,6 +120,26 @@ def prepare_for_lerobot() -> None:
             "'make setup-train', or with this package's 'train' extra."
         )
     os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+
+
+def _require_usable_prompts(
+    shown: "Demonstrations", policy: str, ignore_prompts: bool, out: Path
+) -> None:
+    from franka_vla_policy.learning.manifest import has_trained
+    from franka_vla_policy.learning.prompts import need_for_prompts
+
+    if policy == "pi05":
+        if ignore_prompts:
+            raise InputError("Pi 0.5 always reads the prompt. Leave --ignore-prompts out.")
+    elif need := need_for_prompts(shown.spans):
+        problem = f"--policy {policy} cannot read a prompt, and {need}."
+        # A begun training takes only the data that it began on, so the choice has been made.
+        if not (ignore_prompts or has_trained(out)):
+            raise InputError(
+                f"{problem} Train one policy for each task, or choose --policy pi05. If the scene "
+                "alone shows what to do, add --ignore-prompts."
+            )
+        print(f"Note: {problem} It must tell from the scene what to do.", file=sys.stderr)
 
 
 def _stop_after_this_step() -> threading.Event:

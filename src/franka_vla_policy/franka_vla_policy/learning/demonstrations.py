@@ -16,7 +16,7 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.limits import JOINT_COUNT
 from franka_vla_core.observation import pack_observation
 from franka_vla_data.description import image_key
-from franka_vla_data.reader import Dataset
+from franka_vla_data.reader import Dataset, Episode
 from franka_vla_policy.learning.manifest import Source
 
 HELD_OUT_SHARE = 0.03
@@ -32,6 +32,8 @@ class Span:
     rows: range
     prompt: str
     held_out: bool
+    task: str | None
+    """The name of a simulated episode's task, or of its file."""
 
 
 class Demonstrations:
@@ -89,19 +91,32 @@ class Demonstrations:
                     f"Episode {index} of {dataset.root} holds NaN or infinity. "
                     f"Run 'franka-vla check {dataset.root}'."
                 )
-            digest.update(states.tobytes() + actions.tobytes())
-            digest.update(json.dumps([episode.prompt, episode.scene], sort_keys=True).encode())
+            digest.update(_identifying_bytes(episode))
             start = self.spans[-1].rows.stop if self.spans else 0
             rows = range(start, start + len(states))
-            self.spans.append(Span(dataset, index, rows, episode.prompt, index in held_out))
+            task = Path(str((episode.scene or {}).get("task") or "")).name or None
+            self.spans.append(Span(dataset, index, rows, episode.prompt, index in held_out, task))
             self._states.append(states.astype(np.float64))
             self._actions.append(actions.astype(np.float64))
         return Source(
-            path=dataset.root.absolute(),
+            path=Path(dataset.root.resolve().name),
             episodes=count,
             held_out=tuple(held_out),
             fingerprint=digest.hexdigest(),
         )
+
+
+def fingerprint(dataset: Dataset, episode_count: int) -> str:
+    """Return what `Source.fingerprint` was when the dataset had this many episodes."""
+    digest = hashlib.sha256()
+    for index in range(episode_count):
+        digest.update(_identifying_bytes(dataset.episode(index)))
+    return digest.hexdigest()
+
+
+def _identifying_bytes(episode: Episode) -> bytes:
+    words = json.dumps([episode.prompt, episode.scene], sort_keys=True)
+    return episode.states.tobytes() + episode.actions.tobytes() + words.encode()
 
 
 def _shared_contract(datasets: Sequence[Dataset]) -> Contract:

@@ -22,14 +22,19 @@ def cached_frames(shown: Demonstrations, size: tuple[int, int], path: Path) -> N
     if not path.exists() or path.stat().st_size != math.prod(shape):
         _require_space(math.prod(shape), path.parent)
         with atomic_path(path) as scratch:
-            _decode(shown, size, np.memmap(scratch, np.uint8, "w+", shape=shape))
+            scratch.touch()
+            _decode(shown, size, scratch)
     return np.memmap(path, np.uint8, "r", shape=shape)
 
 
-def _decode(shown: Demonstrations, size: tuple[int, int], frames: NDArray[np.uint8]) -> None:
+def _decode(shown: Demonstrations, size: tuple[int, int], path: Path) -> None:
     def decode_episode(span: Span) -> None:
-        for row, request in zip(span.rows, shown.requests(span), strict=True):
-            frames[row] = network_images(shown.contract, request, size)
+        # Not through a memory map, where a disk that fills up would kill the process.
+        with path.open("r+b") as file:
+            for row, request in zip(span.rows, shown.requests(span), strict=True):
+                images = network_images(shown.contract, request, size)
+                file.seek(row * images.nbytes)
+                file.write(images.tobytes())
 
     with (
         ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads,

@@ -14,6 +14,7 @@ from franka_vla_policy.learning.statistics import Statistics
 
 MANIFEST_FILE = "checkpoint.json"
 WEIGHTS_FILE = "model.safetensors"
+STATE_FILE = "training_state.safetensors"
 FRAMES_FILE = "frames.cache"
 TOKENIZER_FOLDER = "tokenizer"
 
@@ -22,6 +23,7 @@ class Source(Document):
     """A dataset, as it was when training began."""
 
     path: Path
+    """Only its folder's name. The first release stored the whole path."""
     episodes: PositiveInt
     held_out: tuple[NonNegativeInt, ...]
     """The episodes that were never trained on."""
@@ -40,6 +42,10 @@ class Manifest(Document):
 
 def is_checkpoint(folder: Path) -> bool:
     return (folder / MANIFEST_FILE).exists()
+
+
+def has_trained(folder: Path) -> bool:
+    return (folder / STATE_FILE).exists() or (folder / WEIGHTS_FILE).exists()
 
 
 def read_manifest(folder: Path) -> Manifest:

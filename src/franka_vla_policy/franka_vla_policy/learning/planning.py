@@ -13,11 +13,12 @@ from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.learning.devices import prepared_device
 from franka_vla_policy.learning.manifest import (
     FRAMES_FILE,
-    WEIGHTS_FILE,
     Manifest,
+    has_trained,
     is_checkpoint,
     read_manifest,
 )
+from franka_vla_policy.learning.pretrained import is_same_source, shareable_source
 from franka_vla_policy.learning.recipe import PolicyName, Preset, Recipe, preset_fields
 from franka_vla_policy.learning.statistics import Statistics
 
@@ -34,7 +35,7 @@ def chosen_recipe(
     policy: str, preset: str | None, interface: PolicyInterface, out: Path, **changes: object
 ) -> Recipe:
     """Return a preset with each change that is not None. A begun training keeps its preset."""
-    if preset is None and (out / WEIGHTS_FILE).exists():
+    if preset is None and has_trained(out):
         preset = read_manifest(out).recipe.preset
     elif preset is None:
         preset = "full" if prepared_device() == "cuda" else "cpu"
@@ -48,18 +49,24 @@ def chosen_recipe(
 
 def planned(recipe: Recipe, shown: Demonstrations, out: Path) -> Manifest:
     """Return the manifest in `out` if it is of this training, or else a new one."""
+    typed, start = recipe.pretrained, shareable_source(recipe.pretrained)
     if is_checkpoint(out):
         stored = read_manifest(out)
         differences = list(_differences(stored, recipe, shown))
+        if not is_same_source(stored.recipe.pretrained, typed, start):
+            differences.append(f"pretrained is {stored.recipe.pretrained} there and {start} here")
         if not differences:
-            return stored
+            # The first release stored whole paths, which are now replaced.
+            kept = start if stored.recipe.pretrained == typed else stored.recipe.pretrained
+            recipe = recipe.model_copy(update={"pretrained": kept})
+            return stored.model_copy(update={"recipe": recipe, "datasets": shown.sources})
         _give_up(out, differences)
-    return _new_manifest(recipe, shown)
+    return _new_manifest(recipe.model_copy(update={"pretrained": start}), shown)
 
 
 def _give_up(out: Path, differences: list[str]) -> None:
     """Settings that trained nothing must not keep corrected ones out."""
-    if (out / WEIGHTS_FILE).exists():
+    if has_trained(out):
         raise InputError(
             f"{out} holds another training, and nothing in it was changed: "
             f"{'; '.join(differences[:3])}. Repeat its command, or give --out a new folder."
@@ -82,11 +89,13 @@ def _new_manifest(recipe: Recipe, shown: Demonstrations) -> Manifest:
 
 def _differences(stored: Manifest, recipe: Recipe, shown: Demonstrations) -> Iterator[str]:
     for (name, there), (_, here) in zip(stored.recipe, recipe, strict=True):
-        if there != here:
+        if there != here and name != "pretrained":
             yield f"{name} is {there} there and {here} here"
     fingerprints = [
         [each.fingerprint for each in side] for side in (stored.datasets, shown.sources)
     ]
     if fingerprints[0] != fingerprints[1] or stored.contract != shown.contract:
-        sizes = ", ".join(f"{each.path} with {each.episodes} episodes" for each in stored.datasets)
+        sizes = ", ".join(
+            f"{each.path.name} with {each.episodes} episodes" for each in stored.datasets
+        )
         yield f"it began on other data ({sizes})"

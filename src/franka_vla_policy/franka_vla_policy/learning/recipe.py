@@ -30,7 +30,8 @@ class Recipe(Document):
     batch_size: Annotated[int, Field(ge=1, le=4096)]
     learning_rate: Annotated[float, Field(gt=0, le=1)]
     pretrained: str | None
-    """The Hub repository or folder whose weights training starts from."""
+    """The Hub repository or folder whose weights training starts from. A manifest gives a folder
+    as its name and a checksum."""
     seed: Annotated[int, Field(ge=0, lt=2**32)] = 0
 
 

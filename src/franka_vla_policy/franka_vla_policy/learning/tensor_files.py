@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from safetensors import SafetensorError, safe_open
 from safetensors.torch import save_file
@@ -19,16 +20,25 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, st
         with atomic_path(path) as scratch:
             save_file(copies, scratch, notes)
     except SafetensorError as error:
-        raise InputError(f"Cannot write {path} ({error}). Check the disk's space.") from error
+        raise OSError(f"{path.name}: {error}") from error
+
+
+def read_notes(path: Path) -> dict[str, str]:
+    with _opened(path) as file:
+        return file.metadata() or {}
 
 
 def read_tensors(path: Path) -> tuple[dict[str, Tensor], dict[str, str]]:
     """Return the tensors and the notes that were written with them."""
+    with _opened(path) as file:
+        return {name: file.get_tensor(name) for name in file.offset_keys()}, file.metadata() or {}
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
     try:
         with safe_open(path, "pt") as file:
-            return {
-                name: file.get_tensor(name) for name in file.offset_keys()
-            }, file.metadata() or {}
+            yield file
     except (SafetensorError, OSError) as error:
         raise InputError(f"Cannot read {path} ({error}). Copy or download it again.") from error
 

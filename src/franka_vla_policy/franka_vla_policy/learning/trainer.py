@@ -106,6 +106,11 @@ class Trainer:
         return random.choice(rows, self._recipe.batch_size)
 
 
+def weights_in(state: dict[str, Tensor]) -> dict[str, Tensor]:
+    """Return the network's part of `Trainer.state`."""
+    return _by_prefix(state)["network"]
+
+
 def _by_prefix(tensors: dict[str, Tensor]) -> dict[str, dict[str, Tensor]]:
     parts: dict[str, dict[str, Tensor]] = {}
     for key, tensor in tensors.items():

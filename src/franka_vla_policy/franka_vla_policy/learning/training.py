@@ -3,7 +3,8 @@
 import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import torch
@@ -19,16 +20,16 @@ from franka_vla_policy.learning.history import History, Point
 from franka_vla_policy.learning.manifest import (
     FRAMES_FILE,
     MANIFEST_FILE,
+    STATE_FILE,
     TOKENIZER_FOLDER,
     WEIGHTS_FILE,
     is_checkpoint,
 )
 from franka_vla_policy.learning.planning import planned
 from franka_vla_policy.learning.recipe import Recipe
-from franka_vla_policy.learning.tensor_files import fitting, read_tensors, write_tensors
-from franka_vla_policy.learning.trainer import Trainer
+from franka_vla_policy.learning.tensor_files import fitting, read_notes, read_tensors, write_tensors
+from franka_vla_policy.learning.trainer import Trainer, weights_in
 
-STATE_FILE = "training_state.safetensors"
 _CURVE_POINTS = 50
 _LEAST_STEPS_A_POINT = 10
 _SAVE_PERIOD_S = 60.0
@@ -47,19 +48,24 @@ def train_policy(
 
     `listen_for_stop` is called when the steps begin. Setting its event saves and ends them early.
     """
-    if not is_checkpoint(out):
+    if tokenizer and recipe.policy != "pi05":
+        raise InputError(f"--tokenizer is for Pi 0.5, and {recipe.policy} has none. Leave it out.")
+    if not is_checkpoint(out) and not _holds_only_leftovers(out):
         require_unused_folder(out)
     out.mkdir(parents=True, exist_ok=True)
-    with locked(out):
+    with locked(out), _explaining_failed_writes(out):
         manifest = planned(recipe, shown, out)
         state, history = _saved_state(out)
+        if state and tokenizer:
+            pretrained.require_same_tokenizer(tokenizer, out / TOKENIZER_FOLDER)
+        _finish_last_save(state, history, out)
         if history.step >= steps:
+            if history.step == steps:
+                (out / FRAMES_FILE).unlink(missing_ok=True)
             return history
         source = None if state else recipe.pretrained
         start = pretrained.pretrained_file(source) if source else None
         write_atomically(out / MANIFEST_FILE, manifest.model_dump_json(indent=2))
-        for leftover in out.glob(".*.partial"):
-            leftover.unlink()
         if recipe.policy == "pi05" and not state:
             pretrained.copy_tokenizer(tokenizer or pretrained.PALIGEMMA, out / TOKENIZER_FOLDER)
         frames = cached_frames(shown, recipe.image_size, out / FRAMES_FILE)
@@ -82,17 +88,53 @@ def train_policy(
         return history
 
 
+def _holds_only_leftovers(out: Path) -> bool:
+    """Tell whether a training was killed while it wrote its very first file."""
+    pattern = f".*.{MANIFEST_FILE}.partial"
+    return out.is_dir() and all(path.match(pattern) for path in out.iterdir())
+
+
+@contextmanager
+def _explaining_failed_writes(out: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.filename and not Path(error.filename).is_relative_to(out):
+            raise
+        raise InputError(
+            f"Cannot write in {out} ({error.strerror or error}). Check the disk's space and your "
+            "rights. The same command then continues from the last save."
+        ) from error
+
+
 def _saved_state(out: Path) -> tuple[dict[str, torch.Tensor], History]:
-    if (out / STATE_FILE).exists():
-        state, notes = read_tensors(out / STATE_FILE)
-        with fitting(out / STATE_FILE):
+    path = out / STATE_FILE
+    if path.exists():
+        state, notes = read_tensors(path)
+        try:
             return state, History.model_validate_json(notes["history"])
+        except (KeyError, ValueError) as error:
+            raise InputError(
+                f"{path} does not say how far its training has come. Copy the checkpoint again."
+            ) from error
     if (out / WEIGHTS_FILE).exists():
         raise InputError(
             f"{out} has trained weights but no {STATE_FILE}, so its training cannot go on, and "
             "nothing in it was changed. Give --out a new folder."
         )
     return {}, History()
+
+
+def _finish_last_save(state: dict[str, torch.Tensor], history: History, out: Path) -> None:
+    for leftover in out.glob(".*.partial"):
+        leftover.unlink()
+    served_step = 0
+    with suppress(InputError, KeyError, ValueError):
+        served_step = int(read_notes(out / WEIGHTS_FILE)["step"])
+    if served_step < history.step:
+        with fitting(out / STATE_FILE):
+            weights = weights_in(state)
+        _publish(weights, history, out)
 
 
 def _run(
@@ -108,7 +150,7 @@ def _run(
                 losses.append(trainer.step(number, steps))
                 _require_finite(losses[-1], number)
                 show(number)
-                if stop.is_set():
+                if stop.is_set() or time.monotonic() >= save_at_s:
                     break
             before = history.points[-1] if history.points else None
             point = Point(
@@ -137,9 +179,14 @@ def _require_finite(loss: float, number: int) -> None:
 def _save(trainer: Trainer, history: History, out: Path) -> float:
     """Return when to save next."""
     began_s = time.monotonic()
-    write_tensors(out / WEIGHTS_FILE, trainer.network.state_dict(), {"step": str(history.step)})
-    history.write(out)
-    # Last, so that a training never counts as finished while its other files are behind.
+    # First, since the other files can be made again from it if they fail to be written.
     write_tensors(out / STATE_FILE, trainer.state(), {"history": history.model_dump_json()})
+    _publish(trainer.network.state_dict(), history, out)
     now_s = time.monotonic()
     return now_s + max(_SAVE_PERIOD_S, (now_s - began_s) / _MOST_SHARE_SAVING)
+
+
+def _publish(weights: Mapping[str, torch.Tensor], history: History, out: Path) -> None:
+    history.write(out)
+    # Last, so that its step shows whether a save is whole.
+    write_tensors(out / WEIGHTS_FILE, weights, {"step": str(history.step)})

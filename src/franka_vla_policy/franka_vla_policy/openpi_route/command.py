@@ -26,4 +26,4 @@ def openpi(
     cameras = ", ".join(f"{camera} as {slot}" for camera, slot in settings.slots.items())
     print(f"Wrote {out}: Pi 0.5{' with LoRA' if lora else ''}, {cameras}.")
     print("In a checkout of openpi, compute the statistics, train and serve with:")
-    print(*(f"  {command}" for command in commands(out)), sep="\n")
+    print(*(f"  {command}" for command in commands(dataset, out)), sep="\n")

@@ -14,17 +14,20 @@ from franka_vla_core.output import require_unused_folder, write_atomically
 from franka_vla_core.policy_interface import PolicyInterface
 from franka_vla_core.rig import Rig
 from franka_vla_data.reader import Dataset
+from franka_vla_policy.rig_check import require_rig_fits
 
 SCRIPT_NAME = "franka_pi05.py"
 SETTINGS_NAME = "settings.json"
 JOINT_FLOOR_RAD = 0.05
 HAND_FLOOR_SHARE = 0.25
+_NEAR_DEPTH = 2
 
 
 class Settings(Document):
     version: Literal[1] = 1
     dataset: str
-    """From this folder, so that the two can be copied to another computer together."""
+    """From this folder, so that the two can be copied to another computer together. Only its
+    name, if the way there would tell of the user's other folders."""
     lora: bool
     slots: dict[CameraName, str]
     """Which of the model's three pictures each camera is."""
@@ -35,14 +38,11 @@ class Settings(Document):
 
 def export(dataset: Path, out: Path, lora: bool, rig: Rig | None = None) -> Settings:
     contract = _contract_of(Dataset(dataset))
-    if rig and (mismatches := contract.interface_mismatches(rig)):
-        raise InputError(
-            f"A policy trained on {dataset} could not run with that rig: {mismatches[0]}. "
-            "Generate the data with it."
-        )
+    if rig:
+        require_rig_fits(contract, rig, dataset, cameras=True)
     require_unused_folder(out)
     settings = Settings(
-        dataset=os.path.relpath(dataset.resolve(), out.resolve()),
+        dataset=_near_path(dataset, out) or dataset.resolve().name,
         lora=lora,
         slots=_slots(contract.policy),
         floors=_floors(contract.policy),
@@ -53,10 +53,20 @@ def export(dataset: Path, out: Path, lora: bool, rig: Rig | None = None) -> Sett
     return settings
 
 
-def commands(out: Path) -> list[str]:
+def commands(dataset: Path, out: Path) -> list[str]:
     """Return the shell commands for statistics, training and serving, from openpi's checkout."""
     run = f"uv run {shlex.quote(str(out.absolute() / SCRIPT_NAME))}"
-    return [f"{run} stats", f"XLA_PYTHON_CLIENT_MEM_FRACTION=0.9 {run} train", f"{run} serve"]
+    data = "" if _near_path(dataset, out) else f" --dataset {shlex.quote(str(dataset.absolute()))}"
+    training = f"XLA_PYTHON_CLIENT_MEM_FRACTION=0.9 {run} train{data}"
+    return [f"{run} stats{data}", training, f"{run} serve"]
+
+
+def _near_path(dataset: Path, out: Path) -> str | None:
+    """Return the way from `out` to a dataset that lies in the same project's folder."""
+    dataset, out = dataset.resolve(), out.resolve()
+    shared = Path(os.path.commonpath([dataset, out]))
+    is_near = len(dataset.relative_to(shared).parts) <= _NEAR_DEPTH
+    return os.path.relpath(dataset, out) if is_near and shared not in Path.home().parents else None
 
 
 def _contract_of(dataset: Dataset) -> Contract:

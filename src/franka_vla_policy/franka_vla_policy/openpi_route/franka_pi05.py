@@ -5,6 +5,8 @@ All that depends on the dataset is in settings.json, beside this file.
 # mypy: disable-error-code="import-not-found, import-untyped"
 
 import argparse
+import hashlib
+import ipaddress
 import json
 import os
 import runpy
@@ -198,7 +200,8 @@ def serve(config: Any, settings: Data, options: argparse.Namespace) -> None:
     policy.infer(request_of(settings["contract"]["policy"], state, black, "warm up"))
     saved = datetime.fromtimestamp((run / str(step)).stat().st_mtime, UTC)
     label = f"{HERE.name} (openpi's Pi 0.5, {run.name}/{step}, {saved:%Y-%m-%d %H:%M})"
-    metadata = {"franka_vla": policy.metadata["franka_vla"] | {"label": label}}
+    identity = {"label": label, "weights": _checksum(run / str(step))}
+    metadata = {"franka_vla": policy.metadata["franka_vla"] | identity}
     print(f"Serving {label}, at ws://{options.host}:{options.port}", flush=True)
     WebsocketPolicyServer(policy, options.host, options.port, metadata).serve_forever()
 
@@ -209,25 +212,66 @@ def _require_dataset(dataset: Path, settings: Data) -> None:
     if (found.get("format"), found.get("contract")) != ("v2.1", settings["contract"]):
         sys.exit(
             f"{dataset} is not a v2.1 dataset with the contract in settings.json. "
-            'Correct "dataset" there, or run franka-vla openpi again.'
+            'Correct "dataset" there, give --dataset, or run franka-vla openpi again.'
         )
 
 
-def main() -> None:
+def _checksum(folder: Path) -> str:
+    """By this, `franka-vla eval` knows the policy again although it answers at random."""
+    digest = hashlib.sha256()
+    for path in sorted([*folder.glob("params/**/*"), *folder.glob("assets/**/*")]):
+        if path.is_file():
+            with path.open("rb") as file:
+                digest.update(hashlib.file_digest(file, "sha256").digest())
+    return digest.hexdigest()
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _options() -> tuple[argparse.Namespace, list[str]]:
+    """Return this script's options, and those that are left for openpi's train.py."""
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
-    commands.add_parser("stats")
-    commands.add_parser("train", add_help=False, help="takes the options of openpi's train.py")
-    serving = commands.add_parser("serve")
-    serving.add_argument("--host", default="127.0.0.1", help="0.0.0.0 admits anybody")
+    for reading in (
+        commands.add_parser("stats"),
+        commands.add_parser(
+            "train",
+            add_help=False,
+            allow_abbrev=False,
+            help="takes the options of openpi's train.py",
+        ),
+    ):
+        reading.add_argument("--dataset", type=Path, help="default: as settings.json says")
+    serving = commands.add_parser("serve", allow_abbrev=False)
+    serving.add_argument("--host", default="127.0.0.1", help="any other needs --no-api-key")
+    serving.add_argument("--no-api-key", action="store_true", help="admit anybody who can connect")
     serving.add_argument("--port", type=int, default=8000)
     serving.add_argument("--exp-name", default="run")
     serving.add_argument("--step", type=int, help="default: the newest")
     options, others = parser.parse_known_args()
     if others and options.command != "train":
         parser.error(f"unknown arguments: {' '.join(others)}")
+    given = [word.partition("=")[0] for word in sys.argv if word.startswith("--")]
+    if repeated := [name for name in given if given.count(name) > 1]:
+        parser.error(f"{repeated[0]} is given twice, and only one would count")
+    if options.command == "serve" and not (_is_loopback(options.host) or options.no_api_key):
+        sys.exit(
+            f"openpi's server takes no API key, so with --host {options.host} anybody on the "
+            "network could use it. Leave --host out and reach it through an SSH tunnel, or add "
+            "--no-api-key on a network that you trust."
+        )
+    return options, others
+
+
+def main() -> None:
+    options, others = _options()
     settings = json.loads((HERE / "settings.json").read_bytes())
-    dataset = (HERE / settings["dataset"]).resolve()
+    dataset = (getattr(options, "dataset", None) or HERE / settings["dataset"]).resolve()
     if options.command != "serve":
         _require_dataset(dataset, settings)
     os.environ["HF_HUB_OFFLINE"] = "1"  # lerobot would ask the Hub for any file that it misses.
