@@ -11,6 +11,15 @@ setup(
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["av", "huggingface-hub", "numpy", "pyarrow", "pydantic", "pyyaml", "typer"],
+    install_requires=[
+        "av",
+        "huggingface-hub",
+        "numpy",
+        "pillow",
+        "pyarrow",
+        "pydantic",
+        "pyyaml",
+        "typer",
+    ],
     extras_require={"test": ["pytest"]},
 )

@@ -9,6 +9,7 @@ import yaml
 from franka_vla_core.output import write_atomically
 from franka_vla_data.description import DESCRIPTION_FILE, Description
 from franka_vla_data.info import Info
+from franka_vla_data.summary import EXACT_FRAMES
 
 CARD_FILE = "README.md"
 _HEADER = {
@@ -22,12 +23,17 @@ _SIGNATURE = "<!-- Kept up to date until it is edited. Checksum: "
 def write_card(root: Path, description: Description, info: Info) -> None:
     """Write the card or bring it up to date. One that somebody has edited is left alone."""
     path = root / CARD_FILE
-    card = _signed(_body(description, info).encode())
-    if path.exists():
-        old = path.read_bytes()
-        if old == card or old != _signed(old.partition(_SIGNATURE.encode())[0]):
-            return
-    write_atomically(path, card)
+    card = card_of(description, info)
+    if not path.exists() or ((old := path.read_bytes()) != card and is_unedited(old)):
+        write_atomically(path, card)
+
+
+def card_of(description: Description, info: Info) -> bytes:
+    return _signed(_body(description, info).encode())
+
+
+def is_unedited(card: bytes) -> bool:
+    return card == _signed(card.partition(_SIGNATURE.encode())[0])
 
 
 def _signed(body: bytes) -> bytes:
@@ -41,6 +47,11 @@ def _body(description: Description, info: Info) -> str:
         for key, feature in info.features.items()
     )
     labels = "`labels/` holds each frame's depth and segmentation.\n" if description.labels else ""
+    quantiles = (
+        "over all frames"
+        if info.total_frames <= EXACT_FRAMES
+        else "estimated from an even spread of frames, unless `franka-vla recompute-stats` has run"
+    )
     return f"""---
 {yaml.safe_dump(_HEADER, sort_keys=False)}---
 
@@ -62,7 +73,7 @@ Recorded with franka-vla in LeRobot format {info.codebase_version}.
 The state is {", ".join(description.contract.policy.state_labels)}, with joints in radians.
 An action is the absolute target of the 7 joints, then the gripper: {gripper.open} is open and \
 {gripper.closed} is closed.
-lerobot does not give the `extra.` features to a policy. Quantiles are over all frames.
+lerobot does not give the `extra.` features to a policy. Quantiles are {quantiles}.
 
 `{DESCRIPTION_FILE}` holds the contract: units, keys, and each camera's lens and pose.
 `details/` holds what is known of each episode, such as its scene.

@@ -19,7 +19,7 @@ def check_dataset(path: Path) -> None:
 
     dataset = Dataset(path)
     info = dataset.info
-    print(
+    _show(
         f"{path}: LeRobot {info.codebase_version}, {info.total_episodes} episodes, "
         f"{info.total_frames} frames at {info.fps:g} Hz, "
         f"{'with' if dataset.contract else 'without'} a contract"
@@ -30,8 +30,7 @@ def check_dataset(path: Path) -> None:
         groups.setdefault(heading, {})[finding.text] = None
     for heading, texts in sorted(groups.items()):
         for text in list(texts)[:MAX_SHOWN_OF_A_KIND]:
-            # Names come from the dataset, and must not steer the terminal.
-            print(f"{heading}: {''.join(filter(str.isprintable, text))}")
+            _show(f"{heading}: {text}")
         if len(texts) > MAX_SHOWN_OF_A_KIND:
             print(f"{heading}: and {len(texts) - MAX_SHOWN_OF_A_KIND} more")
     errors = sum(len(texts) for heading, texts in groups.items() if heading.startswith("error"))
@@ -43,20 +42,29 @@ def check_dataset(path: Path) -> None:
     print("No errors.")
 
 
+def _show(line: str) -> None:
+    """Names come from the dataset, and must not steer the terminal."""
+    print("".join(filter(str.isprintable, line)))
+
+
 def push(
     dataset: DatasetArgument,
     repo_id: Annotated[str, typer.Argument(help="Its name on the Hub, as USER/NAME.")],
     public: Annotated[bool, typer.Option("--public", help="Let anybody download it.")] = False,
     update: Annotated[
-        bool, typer.Option("--update", help="Upload into a repository that already has files.")
+        bool, typer.Option("--update", help="Replace the dataset that the repository holds.")
     ] = False,
 ) -> None:
     """Check a dataset and upload it to the Hugging Face Hub, privately unless told otherwise."""
     from franka_vla_data.hub import push_dataset
 
     check_dataset(dataset)
-    url = push_dataset(dataset, repo_id, public=public, update=update)
-    print(f"Uploaded, {'public' if public else 'private'}: {url}")
+    upload = push_dataset(dataset, repo_id, public=public, update=update)
+    if upload.without_paths:
+        print(f"Files uploaded with their local paths cut to file names: {upload.without_paths}")
+    if upload.deleted:
+        print(f"Files of the earlier dataset removed: {upload.deleted}")
+    print(f"Uploaded, {'public' if public else 'private'}: {upload.url}")
 
 
 def recompute_stats(dataset: DatasetArgument) -> None:
@@ -65,4 +73,4 @@ def recompute_stats(dataset: DatasetArgument) -> None:
     from franka_vla_data.measurement import recompute_statistics
 
     keys = ", ".join(recompute_statistics(dataset))
-    print(f"Wrote the statistics of {keys or 'no feature'} to {dataset / STATS_FILE}.")
+    _show(f"Wrote the statistics of {keys} to {dataset / STATS_FILE}.")

@@ -1,17 +1,21 @@
 """Reading a dataset's files, with one message for any that is missing or damaged."""
 
 import json
+import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 import av
 import pyarrow as pa
+import pyarrow.parquet as pq
+from av.container import InputContainer
 
 from franka_vla_core.errors import InputError
 
 _REMEDY = "Copy or download the dataset again."
+_LFS_POINTER = b"version https://git-lfs"
 
 
 @contextmanager
@@ -28,12 +32,46 @@ def reading(path: Path) -> Iterator[None]:
         ValueError,
         TypeError,
         IndexError,
+        AttributeError,
+        OverflowError,
         RecursionError,
         pa.ArrowException,
         av.FFmpegError,
     ) as error:
-        cause = str(error).partition("\n")[0][:200]
+        cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0][:200]
+        if _is_pointer(path):
+            raise InputError(
+                f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` there."
+            ) from error
         raise InputError(f"{path} cannot be read ({cause}). {_REMEDY}") from error
+
+
+def _is_pointer(path: Path) -> bool:
+    with suppress(OSError), path.open("rb") as file:
+        return file.read(len(_LFS_POINTER)) == _LFS_POINTER
+    return False
+
+
+# Arrow and FFmpeg take a name such as `pick:v2/data` for a URL, so neither is given one.
+
+
+@contextmanager
+def parquet_file(path: Path) -> Iterator[pq.ParquetFile]:
+    with reading(path), pa.OSFile(os.fsencode(path.absolute())) as source:
+        yield pq.ParquetFile(source)
+
+
+def write_table(path: Path, table: pa.Table) -> None:
+    with path.open("wb") as file:
+        pq.write_table(table, file)
+
+
+@contextmanager
+def video_file(path: Path) -> Iterator[InputContainer]:
+    with reading(path), av.open(str(path.absolute())) as container:
+        if not container.streams.video:
+            raise ValueError("it holds no video")
+        yield container
 
 
 def read_json(path: Path) -> Any:

@@ -18,18 +18,26 @@ from franka_vla_core.errors import InputError
 from franka_vla_data.files import read_json
 
 Format = Literal["v3.0", "v2.1"]
-FORMATS: tuple[Format, ...] = get_args(Format)
+"""The formats that can be written."""
+ReadableFormat = Literal[Format, "v2.0"]
 
 INFO_FILE = "meta/info.json"
 STATS_FILE = "meta/stats.json"
 FILES_PER_CHUNK = 1000
+V30_DATA_PATH = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
+V30_VIDEO_PATH = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
 STATE = "observation.state"
 ACTION = "action"
+OPENPI_KEYS = {STATE: "state", ACTION: "actions"}
+"""What datasets that follow openpi's examples call the two."""
 
-_PATH_TEMPLATE = re.compile(r"(?!/)(?!.*\.\.)([\w./-]|\{\w+(:0?\dd)?\})+")
+_PATH_TEMPLATE = re.compile(r"(?!/)(?!.*\.\.)([^{}]|\{\w+(:0?\dd?)?\})+")
+_NUMBER_TYPES = re.compile(r"float(16|32|64)?|double|u?int(8|16|32|64)?|bool")
 
 
 class Feature(Document):
+    """One thing that every frame has: numbers, a text or a picture."""
+
     model_config = ConfigDict(extra="ignore")
 
     dtype: str
@@ -39,7 +47,16 @@ class Feature(Document):
 
     @property
     def is_numeric(self) -> bool:
-        return self.dtype.startswith(("float", "int", "uint", "bool")) and len(self.shape) == 1
+        return self.holds_numbers and len(self.shape) == 1
+
+    @property
+    def holds_numbers(self) -> bool:
+        return bool(_NUMBER_TYPES.fullmatch(self.dtype))
+
+    def fits(self, height: int, width: int, channels: int | None = None) -> bool:
+        """Tell whether a picture has this camera's shape, with its channels first or last."""
+        depths = (1, 3) if channels is None else (channels,)
+        return any(self.shape in ((height, width, n), (n, height, width)) for n in depths)
 
     @property
     def labels(self) -> list[str]:
@@ -53,14 +70,16 @@ class Feature(Document):
 
 
 class Info(Document):
+    """The contents of `meta/info.json`."""
+
     model_config = ConfigDict(extra="ignore")
 
-    codebase_version: Format
-    robot_type: str | None = None
+    codebase_version: ReadableFormat
+    robot_type: JsonValue = None
     fps: PositiveInt | PositiveFloat
     total_episodes: NonNegativeInt
     total_frames: NonNegativeInt
-    total_tasks: NonNegativeInt
+    total_tasks: NonNegativeInt = 0
     chunks_size: PositiveInt = FILES_PER_CHUNK
     data_path: str
     video_path: str | None = None
@@ -78,6 +97,11 @@ class Info(Document):
         return [key for key, feature in self.features.items() if feature.dtype == "video"]
 
     @property
+    def picture_keys(self) -> list[str]:
+        """The cameras whose frames lie in the Parquet files, one picture a row."""
+        return [key for key, feature in self.features.items() if feature.dtype == "image"]
+
+    @property
     def numeric_keys(self) -> list[str]:
         return [key for key, feature in self.features.items() if feature.is_numeric]
 
@@ -90,9 +114,18 @@ def read_info(root: Path) -> Info:
             "Give the folder that holds meta/ and data/."
         )
     data = read_json(path)
-    if isinstance(data, dict) and data.get("codebase_version", FORMATS[0]) not in FORMATS:
+    if not isinstance(data, dict):
+        raise InputError(f"{path} holds no JSON object. Copy or download the dataset again.")
+    if data.get("codebase_version", "v3.0") not in get_args(ReadableFormat):
         raise InputError(
-            f"{root} is in LeRobot format {data['codebase_version']!s:.20}, and only "
-            f"{' and '.join(FORMATS)} can be read. Convert it with lerobot's converter."
+            f"{root} is in LeRobot format {data['codebase_version']!s:.20}, and only v3.0, v2.1 "
+            "and v2.0 can be read. Convert it with lerobot's converter."
         )
+    if (storage := data.get("storage_format")) not in (None, "lerobot"):
+        raise InputError(
+            f"{root} is stored as {storage!s:.20}, and only Parquet and MP4 files can be read. "
+            "Give the dataset that it was converted from."
+        )
+    if data.get("codebase_version") == "v3.0":
+        data = {"data_path": V30_DATA_PATH, "video_path": V30_VIDEO_PATH} | data  # as lerobot does
     return validated(Info, data, path)

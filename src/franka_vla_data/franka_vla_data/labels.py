@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from franka_vla_core.camera import CameraName
-from franka_vla_data.files import reading
+from franka_vla_data.files import parquet_file
 from franka_vla_data.info import FILES_PER_CHUNK
 
 
@@ -30,13 +30,15 @@ def labels_path(root: Path, episode: int, camera: CameraName) -> Path:
 
 
 class LabelEncoder:
+    """Writes one camera's labels, a frame at a time."""
+
     def __init__(self, path: Path, size: tuple[int, int]) -> None:
         pixels = size[0] * size[1]
         self._schema = pa.schema(
             {"depth_m": pa.list_(pa.float32(), pixels), "segments": pa.list_(pa.uint8(), pixels)}
         )
         self._writer = pq.ParquetWriter(
-            path,
+            path.absolute(),
             self._schema,
             compression="zstd",
             use_dictionary=["segments.list.element"],
@@ -53,7 +55,7 @@ class LabelEncoder:
 
 
 def decode_labels(path: Path, size: tuple[int, int]) -> Iterator[FrameLabels]:
-    with reading(path), pq.ParquetFile(path) as file:
+    with parquet_file(path) as file:
         for frame in range(file.num_row_groups):
             row = file.read_row_group(frame)
             images = (row[key][0].values.to_numpy() for key in FrameLabels._fields)
@@ -61,5 +63,5 @@ def decode_labels(path: Path, size: tuple[int, int]) -> Iterator[FrameLabels]:
 
 
 def label_count(path: Path) -> int:
-    with reading(path):
-        return int(pq.read_metadata(path).num_rows)
+    with parquet_file(path) as file:
+        return int(file.metadata.num_rows)

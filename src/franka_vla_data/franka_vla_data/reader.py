@@ -1,14 +1,15 @@
-"""Reading a LeRobot dataset, v3.0 or v2.1, ours or anybody's."""
+"""Reading a LeRobot dataset, v3.0, v2.1 or v2.0, ours or anybody's."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import JsonValue
 
-from franka_vla_core.arrays import RgbImage
+from franka_vla_core.arrays import IntArray, RgbImage
 from franka_vla_core.camera import CameraName
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
@@ -20,18 +21,21 @@ from franka_vla_data.description import (
     read_description,
     read_details,
 )
-from franka_vla_data.info import ACTION, STATE, read_info
+from franka_vla_data.info import ACTION, OPENPI_KEYS, STATE, read_info
 from franka_vla_data.labels import FrameLabels, decode_labels, labels_path
+from franka_vla_data.pictures import decode_pictures
 from franka_vla_data.video import decode_frames
 
 
 @dataclass(frozen=True)
 class Episode:
+    """One episode's numbers, prompt and details. Its pictures are read from the `Dataset`."""
+
     columns: Columns
-    """Every numeric feature, of shape (frames, dimensions)."""
+    """Every feature that is one number or a vector, of shape (frames, dimensions)."""
     prompt: str
     details: EpisodeDetails | None
-    """None in a dataset that somebody else's tool wrote."""
+    """None for an episode that somebody else's tool wrote."""
 
     @property
     def states(self) -> NDArray[np.float32]:
@@ -46,9 +50,10 @@ class Episode:
         return self.details.scene if self.details else None
 
     def _column(self, key: str) -> NDArray[np.float32]:
-        if key not in self.columns:
-            raise InputError(f"The dataset has no '{key}'. It has {', '.join(self.columns)}.")
-        return self.columns[key].astype(np.float32, copy=False)
+        for name in (key, OPENPI_KEYS[key]):
+            if name in self.columns:
+                return self.columns[name].astype(np.float32, copy=False)
+        raise InputError(f"The dataset has no '{key}'. It has {', '.join(self.columns)}.")
 
 
 class Dataset:
@@ -59,7 +64,8 @@ class Dataset:
         self.info = read_info(root)
         self.description = read_description(root)
         self.catalog = CATALOGS[self.info.codebase_version](root)
-        self.entries = {entry.index: entry for entry in self.catalog.entries(self.info)}
+        self.listed = list(self.catalog.entries(self.info))
+        self.entries = {entry.index: entry for entry in self.listed}
         self._last_read: tuple[str, Columns] | None = None
 
     @property
@@ -70,31 +76,43 @@ class Dataset:
     def episode_count(self) -> int:
         return self.info.total_episodes
 
+    @cached_property
+    def prompts(self) -> dict[int, str]:
+        """Each prompt by its `task_index`."""
+        return self.catalog.prompts()
+
     def episode(self, index: int) -> Episode:
-        columns, prompts = self.columns(index), self.entry(index).prompts
-        details = read_details(details_path(self.root, index)) if self.description else None
-        return Episode(columns, prompts[0] if prompts else "", details)
+        columns = self.columns(index)
+        # As lerobot does: a prompt that was corrected in the list of prompts counts.
+        task_index = int(columns["task_index"][0, 0]) if "task_index" in columns else None
+        if task_index is None or task_index not in self.prompts:
+            raise InputError(
+                f"{self.root}/meta has no prompt for episode {index}. "
+                f"Run `franka-vla check {self.root}`."
+            )
+        return Episode(columns, self.prompts[task_index], self.details(index))
+
+    def details(self, index: int) -> EpisodeDetails | None:
+        path = details_path(self.root, index)
+        return read_details(path) if self.description and path.exists() else None
 
     def columns(self, index: int) -> Columns:
-        file = self.entry(index).data_file
-        # Episodes may share a file, which is then read once and not once for each.
-        if self._last_read is None or self._last_read[0] != file:
-            keys = dict.fromkeys([*self.info.numeric_keys, "episode_index"])
-            self._last_read = (file, read_columns(self.root / file, keys))
-        columns = self._last_read[1]
-        rows = np.flatnonzero(columns["episode_index"] == index)
-        if len(rows) == 0:
-            raise InputError(
-                f"{self.root / file} has no frame of episode {index}. "
-                "Copy or download the dataset again."
-            )
+        return self.frames_of(self.entry(index))
+
+    def frames_of(self, entry: Entry) -> Columns:
+        columns, rows = self._rows(entry)
         return {key: values[rows] for key, values in columns.items()}
 
     def images(self, index: int, key: str) -> Iterator[RgbImage]:
-        """Yield an episode's frames of a video, such as `observation.images.wrist`."""
+        """Yield an episode's frames of a camera, such as `observation.images.wrist`."""
         entry = self.entry(index)
+        if key in self.info.picture_keys:
+            rows = self._rows(entry)[1]
+            return decode_pictures(self.root / entry.data_file, key, range(rows[0], rows[-1] + 1))
         if key not in entry.videos:
-            raise InputError(f"{self.root} has no video '{key}'. Use {', '.join(entry.videos)}.")
+            cameras = ", ".join([*entry.videos, *self.info.picture_keys])
+            remedy = f"Use {cameras}." if cameras else "It has no pictures at all."
+            raise InputError(f"{self.root} has no camera '{key}'. {remedy}")
         span = entry.videos[key]
         return decode_frames(self.root / span.file, span.start_s, entry.length, self.info.fps)
 
@@ -117,3 +135,19 @@ class Dataset:
                 "Copy or download the dataset again."
             )
         return self.entries[index]
+
+    def _rows(self, entry: Entry) -> tuple[Columns, IntArray]:
+        """Return the columns of an episode's file, and which of its rows are the episode's."""
+        file = entry.data_file
+        # Episodes may share a file, which is then read once and not once for each.
+        if self._last_read is None or self._last_read[0] != file:
+            keys = dict.fromkeys([*self.info.numeric_keys, "episode_index"])
+            self._last_read = (file, read_columns(self.root / file, keys))
+        columns = self._last_read[1]
+        rows = np.flatnonzero(columns["episode_index"][:, :1] == entry.index)
+        if len(rows) == 0:
+            raise InputError(
+                f"{self.root / file} has no frame of episode {entry.index}. "
+                "Copy or download the dataset again."
+            )
+        return columns, rows

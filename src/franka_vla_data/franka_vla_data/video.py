@@ -1,14 +1,16 @@
 """H.264 videos: encoded frame by frame as they are made, and read back by frame number."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from pathlib import Path
+from threading import Event
 
 import av
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from franka_vla_core.arrays import FloatArray, RgbImage
-from franka_vla_data.files import reading
+from franka_vla_data.files import video_file
 
 PIXEL_FORMAT = "yuv444p"
 """Halving the colour resolution alone takes a small picture below 35 dB PSNR."""
@@ -29,7 +31,7 @@ class VideoEncoder:
     """Writes one MP4 file whose frame i has the time i / fps exactly."""
 
     def __init__(self, path: Path, size: tuple[int, int], fps: int) -> None:
-        self._container = av.open(str(path), "w", format="mp4")
+        self._container = av.open(str(path.absolute()), "w", format="mp4")
         self._stream = self._container.add_stream("libx264", fps, options=dict(_X264_OPTIONS))
         self._stream.width, self._stream.height = size
         self._stream.pix_fmt = PIXEL_FORMAT
@@ -54,7 +56,7 @@ class VideoEncoder:
 
 def decode_frames(path: Path, start_s: float, count: int, fps: float) -> Iterator[RgbImage]:
     """Yield `count` frames, from the one at `start_s` on."""
-    with reading(path), av.open(str(path)) as container:
+    with video_file(path) as container:
         container.seek(round(start_s * av.time_base))
         remaining = count
         for frame in container.decode(video=0):
@@ -66,9 +68,31 @@ def decode_frames(path: Path, start_s: float, count: int, fps: float) -> Iterato
         raise ValueError(f"it ends {remaining} frames early")
 
 
-def frame_times_s(path: Path) -> FloatArray:
-    """Return the time of every frame, in order, without decoding any."""
-    with reading(path), av.open(str(path)) as container:
-        packets = container.demux(container.streams.video[0])
-        times_s = [float(each.pts * each.time_base) for each in packets if each.pts is not None]
-    return np.sort(times_s)
+@dataclass(frozen=True)
+class VideoSurvey:
+    """What decoding a whole video shows."""
+
+    times_s: FloatArray
+    sizes: Collection[tuple[int, int]]
+    """Each (height, width) that a frame has."""
+
+
+def survey_video(path: Path, stop: Event) -> VideoSurvey:
+    """Decode every frame, unless `stop` is set, and raise InputError for one that is damaged."""
+    times_s, sizes = list[float](), set()
+    with video_file(path) as container:
+        stream = container.streams.video[0]
+        if stream.codec_context is None:
+            raise ValueError("FFmpeg has no decoder for it")
+        stream.codec_context.thread_count = 1  # with more, errors in the last frames are lost
+        try:
+            for frame in container.decode(stream):
+                if stop.is_set():
+                    break
+                if frame.is_corrupt:  # FFmpeg has painted over a part that it could not read
+                    raise ValueError(f"frame {len(times_s)} is damaged")
+                times_s.append(frame.time)
+                sizes.add((frame.height, frame.width))
+        except av.FFmpegError as error:
+            raise ValueError(f"decoding fails after {len(times_s)} frames") from error
+        return VideoSurvey(np.sort(times_s), sizes)

@@ -3,35 +3,35 @@
 An episode is first recorded whole in a folder under `.staging/`, by any process and in any order.
 Committing moves its files into place and lists it; replacing `meta/info.json` makes it count.
 An interrupted commit is undone and, since the folder is still there, done again.
+A `Summary` of the earlier episodes is kept, so that none of this reads them again.
 """
 
 import json
 import shutil
-from collections.abc import Iterator
+from collections import Counter
 from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Self
 
 import numpy as np
 
+from franka_vla_core.command_line import progress
+from franka_vla_core.errors import InputError
 from franka_vla_core.output import write_atomically
 from franka_vla_data import staging
 from franka_vla_data.card import write_card
 from franka_vla_data.catalog import CATALOGS
 from franka_vla_data.claim import claimed
 from franka_vla_data.columns import Columns, read_columns, write_columns
-from franka_vla_data.description import (
-    Description,
-    EpisodeDetails,
-    details_path,
-    image_key,
-    read_details,
-)
+from franka_vla_data.description import Description, details_path, image_key, read_details
 from franka_vla_data.info import INFO_FILE, Info, read_info
 from franka_vla_data.labels import labels_path
-from franka_vla_data.statistics import RunningStatistics, write_statistics
+from franka_vla_data.statistics import read_statistics, write_statistics
+from franka_vla_data.summary import SUMMARY_FILE, Summary
 
 STAGING_FOLDER = ".staging"
+EPISODES_PER_SAVE = 1000
+"""After SIGKILL, at most this many episodes are read again."""
 
 
 class DatasetWriter:
@@ -52,6 +52,9 @@ class DatasetWriter:
     def __enter__(self) -> Self:
         with ExitStack() as claim:
             claim.enter_context(claimed(self._root, self._description))
+            self._read_info()
+            self._summary = Summary.load(self._root, self._info, self._data_file)
+            self._saved_episodes = self._summary.episodes
             self._recover()
             self._claim = claim.pop_all()
         return self
@@ -63,14 +66,17 @@ class DatasetWriter:
             if self._is_committing:
                 self._recover()
             if self.episode_count:
-                write_statistics(self._root, self._statistics.exact(self._committed_columns))
-                write_card(self._root, self._description, self._info)
+                self._conclude()
             with suppress(OSError):
                 (self._root / STAGING_FOLDER).rmdir()
 
     @property
     def episode_count(self) -> int:
         return self._info.total_episodes
+
+    def note_counts(self, name: str) -> Counter[str]:
+        """Count each value, as text, that episodes have or list under one of `COUNTED_NOTES`."""
+        return self._summary.note_counts[name].copy()
 
     def staging_folder(self, index: int) -> Path:
         """Where episode `index` is to be recorded. If it exists, that episode is finished."""
@@ -87,20 +93,22 @@ class DatasetWriter:
         self._commit(folder)
         self._is_committing = False
         shutil.rmtree(folder)
+        if self.episode_count % EPISODES_PER_SAVE == 0:
+            self._conclude()
         return True
 
     def _commit(self, folder: Path) -> None:
         details = read_details(folder / staging.DETAILS_FILE)
         self._move_files(folder)
-        if details.prompt not in self._prompts:
-            self._prompts[details.prompt] = len(self._prompts)
-            self._catalog.add_prompt(list(self._prompts))
+        if details.prompt not in self._task_indices:
+            self._task_indices[details.prompt] = len(self._prompts)
+            self._prompts.append(details.prompt)
+            self._catalog.add_prompt(self._prompts)
         recorded = read_columns(folder / staging.COLUMNS_FILE, self._description.columns)
-        columns = self._numbered(recorded, self._prompts[details.prompt])
+        columns = self._numbered(recorded, self._task_indices[details.prompt])
         length = len(columns["index"])
-        of_episode = self._new_statistics()
-        for statistics in (of_episode, self._statistics):
-            statistics.add(columns, _pixel_counts(details))
+        of_episode = Summary.empty(self._info).plus(columns, details).statistics
+        summary = self._summary.plus(columns, details)
         with staging.scratch_folder(folder) as scratch:
             data = scratch / staging.COLUMNS_FILE
             write_columns(data, columns)
@@ -108,10 +116,29 @@ class DatasetWriter:
             self._data_file(self.episode_count).parent.mkdir(parents=True, exist_ok=True)
             figures = of_episode.exact(lambda: [columns])
             self._catalog.add_episode(self._info, length, details.prompt, figures, data)
-        write_statistics(self._root, self._statistics.estimate())
-        self._write_info(
-            self._info_with(self.episode_count + 1, self._info.total_frames + length, self._prompts)
-        )
+        write_statistics(self._root, summary.statistics.estimate())
+        frames = self._info.total_frames + length
+        self._write_info(self._info_with(self.episode_count + 1, frames, len(self._prompts)))
+        self._summary = summary
+
+    def _conclude(self) -> None:
+        """Store the best quantiles, the card and, as the sign that this is done, the summary."""
+        is_saved = self._saved_episodes == self.episode_count
+        # An idle run must not replace what `recompute-stats` has measured.
+        if not (is_saved and self._stored_frames() == [self._info.total_frames]):
+            write_statistics(self._root, self._summary.statistics.estimate(self._summary.sample))
+        write_card(self._root, self._description, self._info)
+        if not is_saved:
+            self._save_summary()
+
+    def _stored_frames(self) -> object:
+        with suppress(InputError):
+            return read_statistics(self._root).get("index", {}).get("count")
+        return None
+
+    def _save_summary(self) -> None:
+        self._summary.save(self._root, self._data_file)
+        self._saved_episodes = self._summary.episodes
 
     def _move_files(self, folder: Path) -> None:
         index, moves = self.episode_count, {}
@@ -139,45 +166,59 @@ class DatasetWriter:
 
     def _recover(self) -> None:
         """Go by what `info.json` counts, and undo whatever an interrupted commit added."""
-        has_episodes = (self._root / INFO_FILE).exists() or self._data_file(1).exists()
-        self._info = read_info(self._root) if has_episodes else self._info_with(0, 0, {})
-        self._prompts: dict[str, int] = {}
-        self._statistics = self._new_statistics()
-        for index, columns in enumerate(self._committed_columns()):
-            details = read_details(details_path(self._root, index))
-            self._prompts.setdefault(details.prompt, len(self._prompts))
-            self._statistics.add(columns, _pixel_counts(details))
+        self._read_info()
+        self._summarise_the_rest()
         self._remove_leftovers()
-        self._catalog.truncate(self.episode_count, list(self._prompts))
+        self._prompts = self._catalog.truncate(self._info)
+        self._task_indices = {prompt: index for index, prompt in enumerate(self._prompts)}
         self._is_committing = False
+
+    def _read_info(self) -> None:
+        signs = (self._root / INFO_FILE, self._root / SUMMARY_FILE, self._data_file(1))
+        has_episodes = any(path.exists() for path in signs)
+        self._info = read_info(self._root) if has_episodes else self._info_with(0, 0, 0)
+
+    def _summarise_the_rest(self) -> None:
+        """Read the episodes that a killed run added, or all if the dataset has no summary."""
+        indices = range(self._summary.episodes, self.episode_count)
+        if indices:
+            with progress("Reading earlier episodes", len(indices)) as show:
+                for done, index in enumerate(indices, start=1):
+                    self._summarise(index)
+                    show(done)
+        if self._summary.statistics.count != self._info.total_frames:
+            raise InputError(
+                f"{self._root / INFO_FILE} counts {self._info.total_frames} frames, and its "
+                f"episodes have {self._summary.statistics.count}, so none was added. "
+                f"Run `franka-vla check {self._root}`."
+            )
+
+    def _summarise(self, index: int) -> None:
+        if index % EPISODES_PER_SAVE == 0 and index > self._saved_episodes:
+            self._save_summary()
+        columns = read_columns(self._data_file(index), self._info.numeric_keys)
+        self._summary = self._summary.plus(columns, read_details(details_path(self._root, index)))
 
     def _remove_leftovers(self) -> None:
         for path in (self._root / STAGING_FOLDER).glob("*"):
             if not path.name.isdecimal() or int(path.name) < self.episode_count:
                 shutil.rmtree(path, ignore_errors=True)
-        for pattern in ("", "meta/**/", "details/*/"):
+        details = details_path(Path(), self.episode_count).parent
+        for pattern in ("", "meta/**/", f"{details}/"):
             for path in self._root.glob(f"{pattern}.????????.*.partial"):
                 path.unlink()
-
-    def _committed_columns(self) -> Iterator[Columns]:
-        for index in range(self.episode_count):
-            yield read_columns(self._data_file(index), self._info.numeric_keys)
 
     def _data_file(self, index: int) -> Path:
         return self._catalog.place(self._catalog.data_path, index)
 
-    def _new_statistics(self) -> RunningStatistics:
-        features = self._info.features
-        return RunningStatistics({key: features[key].shape[0] for key in self._info.numeric_keys})
-
-    def _info_with(self, episodes: int, frames: int, prompts: dict[str, int]) -> Info:
+    def _info_with(self, episodes: int, frames: int, prompts: int) -> Info:
         return Info(
             codebase_version=self._description.format,
             robot_type=self._description.contract.arm_model,
             fps=self._description.fps,
             total_episodes=episodes,
             total_frames=frames,
-            total_tasks=len(prompts),
+            total_tasks=prompts,
             data_path=self._catalog.data_path,
             video_path=self._catalog.video_path,
             features=self._description.features,
@@ -190,7 +231,3 @@ class DatasetWriter:
             del data["features"][key]["info"]
         write_atomically(self._root / INFO_FILE, json.dumps(data, indent=4))
         self._info = info
-
-
-def _pixel_counts(details: EpisodeDetails) -> dict[str, list[list[int]]]:
-    return {image_key(camera): counts for camera, counts in details.pixel_counts.items()}

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+THEIRS = "written by lerobot"
+"""A dataset that each probe leaves in its scratch folder."""
 PYTHONS = {
     "v3.0": Path(sys.executable),
     "v2.1": Path(__file__).parents[3] / ".venv-lerobot-v21/bin/python",
@@ -50,7 +52,39 @@ def _read(root, frames):
     return found | {"length": len(dataset), "fps": dataset.fps, "policy_keys": policy_keys}
 
 
+def _write(root):
+    """Record with lerobot's own writer: openpi's keys, AV1, pictures and odd features."""
+    from lerobot.datasets.lerobot_dataset import CODEBASE_VERSION, LeRobotDataset
+
+    kinds = {"state": ("float32", (4,)), "actions": ("float64", (3,)), "note": ("string", (1,))}
+    kinds |= {"observation.touch": ("bool", (2,)), "observation.grid": ("float32", (2, 3))}
+    kinds |= {"image": ("image", (64, 96, 3)), "video": ("video", (64, 96, 3))}
+    features = {
+        key: {"dtype": dtype, "shape": shape, "names": None}
+        for key, (dtype, shape) in kinds.items()
+    }
+    for key in ("image", "video"):
+        features[key]["names"] = ["height", "width", "channel"]
+    dataset = LeRobotDataset.create("local/test", 10, root=root, features=features)
+    for episode in range(2):
+        for step in range(4):
+            level = 100 * episode + 20 * step
+            frame = {
+                key: np.full(shape, level, "uint8" if len(shape) == 3 else dtype)
+                for key, (dtype, shape) in kinds.items()
+                if key != "note"
+            }
+            if CODEBASE_VERSION == "v2.1":
+                dataset.add_frame(frame | {"note": "a"}, task=f"task {episode}")
+            else:
+                dataset.add_frame(frame | {"note": "a", "task": f"task {episode}"})
+        dataset.save_episode()
+    if CODEBASE_VERSION != "v2.1":
+        dataset.finalize()
+
+
 if __name__ == "__main__":
+    _write(Path(sys.argv[2]) / THEIRS)
     for number, (root, frames) in enumerate(json.loads(sys.argv[1]).items()):
         print("Loading", root, file=sys.stderr)
         np.savez(Path(sys.argv[2]) / f"{number}.npz", **_read(root, frames))

@@ -36,7 +36,7 @@ def picture(episode, frame, camera):
     return np.tile(row, (HEIGHT, 1, 1)).astype(np.uint8)
 
 
-def stage(writer, description, episode, length=6, edit=None):
+def stage(writer, description, episode, length=6, edit=None, notes=None):
     states, actions, forces = numbers(episode, length)
     if edit:
         edit(states, actions)
@@ -45,7 +45,9 @@ def stage(writer, description, episode, length=6, edit=None):
             cameras = description.contract.cameras
             recorder.add_frame({name: picture(episode, frame, name) for name in cameras})
         prompt = PROMPTS[episode % len(PROMPTS)]
-        recorder.finish(states, actions, prompt, extras={"force": forces}, scene={"seed": episode})
+        recorder.finish(
+            states, actions, prompt, extras={"force": forces}, scene={"seed": episode}, notes=notes
+        )
 
 
 def write(root, description, lengths, edit=None):

@@ -154,8 +154,10 @@ def as_lerobot_packs_it(root, drift_s=0.0):
     shared |= {f"videos/{WRIST}/from_timestamp": edges_s[:-1]}
     shared |= {f"videos/{WRIST}/to_timestamp": edges_s[1:]}
     edit_table(root / "meta/episodes/chunk-000/file-000.parquet", lambda rows: rows.update(shared))
-    prompts = pa.table({"task_index": [0, 1, 2], "__index_level_0__": PROMPTS})
-    pq.write_table(prompts, root / "meta/tasks.parquet")
+    path = root / "meta/tasks.parquet"
+    layout = pq.read_schema(path).metadata[b"pandas"].replace(b'"task"', b'"__index_level_0__"')
+    prompts = {"task_index": [0, 1, 2], "__index_level_0__": PROMPTS}
+    pq.write_table(pa.table(prompts, metadata={"pandas": layout}), path)
     return root
 
 
@@ -185,7 +187,7 @@ def test_names_are_read_in_each_form(names, tmp_path):
 @pytest.mark.parametrize(
     ("damage", "message"),
     [
-        (set_info(codebase_version="v2.0"), "format v2.0, and only v3.0 and v2.1"),
+        (set_info(codebase_version="v1.6"), "format v1.6, and only v3.0, v2.1 and v2.0"),
         (set_info(data_path="../{chunk_index}.parquet"), "inside the dataset"),
         (set_info(fps=0), "fps"),
         (lambda root: (root / "meta/info.json").write_text("{"), "info.json cannot be read"),

@@ -1,14 +1,17 @@
 import numpy as np
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
-from synthetic_dataset import describe, numbers, stage
+from synthetic_dataset import describe, numbers, write
 
-from franka_vla_data import statistics
+from franka_vla_data import statistics, summary
+from franka_vla_data.frame_sample import FrameSample
+from franka_vla_data.measurement import recompute_statistics
 from franka_vla_data.quantiles import exact_quantiles
-from franka_vla_data.statistics import QUANTILES, RunningStatistics, read_statistics
-from franka_vla_data.writer import DatasetWriter
+from franka_vla_data.statistics import QUANTILES, read_statistics
 
+LENGTHS = (50, 7, 31, 90)
 LEVELS = list(QUANTILES.values())
 FINITE = st.floats(width=32, allow_nan=False, allow_infinity=False)
 
@@ -21,25 +24,40 @@ def test_quantiles_of_batches_equal_those_of_the_whole(rows):
     assert (error <= 1e-12 * np.abs(rows).max(axis=0).astype(float)).all()
 
 
-def test_stored_quantiles_are_over_all_frames(tmp_path, monkeypatch):
-    monkeypatch.setattr(statistics, "SAMPLE_FRAMES", 16)
-    description, lengths = describe(cameras=["wrist"]), (50, 7, 31, 90)
-    with DatasetWriter(tmp_path, description) as writer:
-        for episode, length in enumerate(lengths):
-            stage(writer, description, episode, length)
-            writer.commit_next()
+def assert_exact(root, names, lengths=LENGTHS):
     actions = np.concatenate([numbers(*each)[1] for each in enumerate(lengths)]).astype(float)
-    stored = read_statistics(tmp_path)["action"]
-    found = [stored[name] for name in QUANTILES]
-    np.testing.assert_allclose(found, np.quantile(actions, LEVELS, axis=0), rtol=1e-12)
-    for name in ("min", "max", "mean", "std"):
-        np.testing.assert_allclose(stored[name], getattr(actions, name)(axis=0), rtol=1e-9)
+    exact = {name: getattr(actions, name)(axis=0) for name in ("min", "max", "mean", "std")}
+    exact |= zip(QUANTILES, np.quantile(actions, LEVELS, axis=0), strict=True)
+    stored = read_statistics(root)["action"]
+    for name in ("min", "max", "mean", "std", *names):
+        np.testing.assert_allclose(stored[name], exact[name], rtol=1e-9)
     assert stored["count"] == [sum(lengths)]
 
 
-def test_the_running_estimate_is_of_evenly_spaced_frames():
-    running, rows = RunningStatistics({"x": 1}), np.arange(100_000, dtype=np.float32)[:, None]
-    for episode in np.array_split(rows, 331):
-        running.add({"x": episode}, {})
-    found = [running.estimate()["x"][name] for name in QUANTILES]
-    np.testing.assert_array_equal(found, np.quantile(rows[::16].astype(float), LEVELS, axis=0))
+def test_stored_quantiles_are_over_all_frames_of_all_runs(tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "SAMPLE_FRAMES", 16)
+    for lengths in (LENGTHS[:2], LENGTHS):
+        assert_exact(write(tmp_path, describe(cameras=["wrist"]), lengths), QUANTILES, lengths)
+
+
+def test_past_the_limit_only_quantiles_are_estimates_until_they_are_measured(tmp_path, monkeypatch):
+    monkeypatch.setattr(statistics, "SAMPLE_FRAMES", 16)
+    monkeypatch.setattr(summary, "EXACT_FRAMES", 64)
+    assert_exact(write(tmp_path, describe(cameras=["wrist"]), LENGTHS), [])
+    with pytest.raises(AssertionError):
+        assert_exact(tmp_path, QUANTILES)
+    recompute_statistics(tmp_path)
+    assert_exact(write(tmp_path, describe(cameras=["wrist"]), LENGTHS), QUANTILES)
+
+
+def test_the_sample_is_even_whatever_the_episodes_length_and_grouping():
+    frames = np.arange(256 * 1000)
+    rows = np.c_[frames, frames % 256].astype(np.float32)
+    sample = FrameSample(1000)
+    for part in np.array_split(frames, 331):
+        sample = sample.plus(part, rows[part])
+    whole = FrameSample(1000).plus(frames, rows)
+    np.testing.assert_array_equal(sample.joined().rows, whole.rows)
+    assert 500 <= len(whole.rows[0]) <= 1000
+    error = np.abs(sample.quantiles(LEVELS) - np.quantile(rows, LEVELS, axis=0))
+    assert (error < 0.01 * rows.max(axis=0)).all()

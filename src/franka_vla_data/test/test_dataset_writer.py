@@ -2,8 +2,11 @@ import errno
 import itertools
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from interruptions import LENGTHS, before_each_step, killed_commits
 from synthetic_dataset import (
@@ -19,8 +22,11 @@ from synthetic_dataset import (
 )
 
 from franka_vla_core.errors import InputError
+from franka_vla_data import statistics, summary
+from franka_vla_data import writer as writer_module
 from franka_vla_data.check import findings
 from franka_vla_data.labels import FrameLabels
+from franka_vla_data.measurement import recompute_statistics
 from franka_vla_data.reader import Dataset
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_data.writer import DatasetWriter
@@ -160,7 +166,9 @@ def test_somebody_elses_folder_is_refused(name, tmp_path):
     assert contents(tmp_path) == {name: b"mine"}
 
 
-@pytest.mark.parametrize("name", ["meta/info.json", "details/chunk-000/episode_000001.json"])
+@pytest.mark.parametrize(
+    "name", ["meta/info.json", "meta/tasks.jsonl", "data/chunk-000/episode_000002.parquet"]
+)
 def test_a_damaged_dataset_is_not_written_over(name, tmp_path):
     (write(tmp_path, describe("v2.1"), LENGTHS) / name).unlink()
     before = contents(tmp_path)
@@ -187,3 +195,74 @@ def test_the_card_follows_the_dataset_until_it_is_edited(tmp_path):
     card.write_text(edited := card.read_text() + "Ours, by the lab.\n")
     write(tmp_path, description, [3, 4, 5])
     assert card.read_text() == edited
+
+
+@pytest.fixture
+def small_limits(monkeypatch):
+    monkeypatch.setattr(statistics, "SAMPLE_FRAMES", 4)
+    monkeypatch.setattr(summary, "EXACT_FRAMES", 16)
+    monkeypatch.setattr(writer_module, "EPISODES_PER_SAVE", 3)
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_resuming_needs_no_earlier_episode_and_gives_the_same_bytes(format, small_limits, tmp_path):
+    description, lengths = describe(format, ["wrist"]), [5, 6, 7, 8, 9, 4]
+    killed = []
+    with DatasetWriter(tmp_path / "whole", description) as writer:
+        for episode, length in enumerate(lengths):
+            stage(writer, description, episode, length)
+            writer.commit_next()
+            killed.append(shutil.copytree(tmp_path / "whole", tmp_path / f"killed {episode}"))
+    stopped = write(tmp_path / "stopped", description, lengths[:4])
+    for root in (*killed[2:], stopped):
+        early = [*sorted(root.glob("data/*/*"))[:2], *sorted(root.glob("details/*/*"))[:3]]
+        hidden = {path: path.read_bytes() for path in early}
+        for path in early:
+            path.unlink()
+        write(root, description, lengths)
+        for path, content in hidden.items():
+            path.write_bytes(content)
+        assert contents(root) == contents(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("fault", ["missing", "cut short", "one bit", "of another dataset"])
+def test_a_summary_that_does_not_fit_is_made_again(fault, small_limits, tmp_path):
+    description, lengths = describe(cameras=["wrist"]), [5, 6, 7, 8, 9]
+    path = write(tmp_path / "ours", description, lengths[:4]) / summary.SUMMARY_FILE
+    content = bytearray(path.read_bytes())
+    path.unlink()
+    if fault == "of another dataset":
+        shutil.copy(write(tmp_path / "other", description, [3]) / path.name, path)
+    elif fault != "missing":
+        content[-1000] ^= 1
+        path.write_bytes(content[:2000] if fault == "cut short" else content)
+    write(tmp_path / "ours", description, lengths)
+    assert contents(tmp_path / "ours") == contents(write(tmp_path / "whole", description, lengths))
+
+
+def test_edited_frames_count_once_their_statistics_are_recomputed(tmp_path):
+    description = describe(cameras=["wrist"])
+    table = pq.read_table(path := min(write(tmp_path, description, [3, 4]).glob("data/*/*")))
+    actions = pa.array([[99.0] * 8] * 3, table["action"].type)
+    pq.write_table(table.set_column(1, "action", actions), path)
+    recompute_statistics(tmp_path)
+    write(tmp_path, description, [3, 4, 5])
+    assert statistics.read_statistics(tmp_path)["action"]["max"] == [99] * 8
+
+
+def test_notes_are_counted_over_all_runs(tmp_path):
+    description = describe(cameras=["wrist"])
+    for notes in ({"failed_attempts": ["slip", "slip"]}, {"scene_version": 2}):
+        with DatasetWriter(tmp_path, description) as writer:
+            stage(writer, description, writer.episode_count, notes=notes)
+            writer.commit_next()
+    assert writer.note_counts("failed_attempts") == Counter(slip=2)
+    assert writer.note_counts("scene_version") == {"2": 1}
+
+
+def test_lists_saved_without_their_last_newline_are_extended(tmp_path):
+    description = describe("v2.1", ["wrist"])
+    for path in write(tmp_path / "edited", description, LENGTHS[:2]).glob("meta/*.jsonl"):
+        path.write_bytes(path.read_bytes().rstrip())
+    roots = (write(tmp_path / name, description, LENGTHS) for name in ("edited", "whole"))
+    assert contents(next(roots)) == contents(next(roots))

@@ -3,11 +3,14 @@
 import numpy as np
 import pytest
 from interruptions import LENGTHS, killed_commits
-from lerobot_probe import probe
+from lerobot_probe import THEIRS, probe
 from synthetic_dataset import FORMATS, PROMPTS, describe, numbers, picture, psnr_db, write
 
 from franka_vla_core.camera import CAMERA_NAMES
 from franka_vla_data.catalog.v30 import EPISODES_PER_LIST
+from franka_vla_data.cli import check_dataset, recompute_stats
+from franka_vla_data.reader import Dataset
+from franka_vla_data.statistics import read_statistics
 
 
 @pytest.mark.parametrize("format", FORMATS)
@@ -33,6 +36,23 @@ def test_lerobot_reads_what_was_recorded(format, tmp_path):
         assert psnr_db(image, picture(*place, "wrist")) >= 35
     # After SIGKILL it has the two earlier episodes, or all three.
     assert {int(found[root]["length"]) for root in killed} == {sum(LENGTHS[:2]), sum(LENGTHS)}
+    for root in wanted:
+        check_dataset(root)
+    assert_theirs_is_read(tmp_path / THEIRS)
+
+
+def assert_theirs_is_read(root):
+    check_dataset(root)
+    dataset, levels = Dataset(root), [100, 120, 140, 160]
+    episode = dataset.episode(1)
+    assert (episode.prompt, episode.actions.shape) == ("task 1", (4, 3))
+    assert episode.states[:, 0].tolist() == levels
+    for key, error in (("image", 0), ("video", 3)):
+        found = [image.mean() for image in dataset.images(1, key)]
+        np.testing.assert_allclose(found, levels, atol=error)
+    recompute_stats(root)
+    for key in ("state", "actions"):
+        assert read_statistics(root)[key]["q50"][0] == 80
 
 
 def assert_exact(found):

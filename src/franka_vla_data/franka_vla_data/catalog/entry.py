@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Protocol
 
+from franka_vla_data.files import reading
 from franka_vla_data.info import Info
 from franka_vla_data.statistics import Statistics
 
 
 @dataclass(frozen=True, slots=True)
 class VideoSpan:
+    """The part of a video file that shows one episode."""
+
     file: str
     start_s: float
     end_s: float | None
@@ -23,23 +26,26 @@ class Entry:
 
     index: int
     first_frame: int
+    end_frame: int
     length: int
-    prompts: Sequence[str]
     data_file: str
     videos: Mapping[str, VideoSpan]
 
 
 class Catalog(Protocol):
+    """The lists in `meta/` of one format."""
+
     data_path: str
     video_path: str
 
-    def entries(self, info: Info) -> Iterator[Entry]: ...
+    def entries(self, info: Info) -> Iterator[Entry]:
+        """Yield the episodes in the order in which lerobot counts them."""
 
     def prompts(self) -> dict[int, str]:
         """Return each prompt by its `task_index`."""
 
     def statistics(self, info: Info) -> Iterator[Statistics]:
-        """Yield what lerobot normalises with: one set in v3.0, and one an episode in v2.1."""
+        """Yield what lerobot normalises with: in v2.1 one set an episode, otherwise one in all."""
 
     def place(self, template: str, episode: int, video_key: str = "") -> Path:
         """Return where we put an episode's file."""
@@ -55,5 +61,15 @@ class Catalog(Protocol):
     ) -> None:
         """List an episode after those that `info` counts, and move its `data` file into place."""
 
-    def truncate(self, episodes: int, prompts: Sequence[str]) -> None:
-        """Undo an unfinished addition, back to this many episodes and these prompts."""
+    def truncate(self, info: Info) -> list[str]:
+        """Undo an unfinished addition, back to what `info` counts, and return the prompts left."""
+
+
+def counted_prompts(catalog: Catalog, info: Info, file: Path) -> list[str]:
+    """Return the prompts that `info` counts, in the order of their `task_index`."""
+    listed = catalog.prompts() if info.total_tasks else {}
+    with reading(file):
+        for index in range(info.total_tasks):
+            if index not in listed:
+                raise ValueError(f"it has no prompt whose task_index is {index}")
+    return [listed[index] for index in range(info.total_tasks)]

@@ -1,19 +1,22 @@
-"""LeRobot v2.1, which lists episodes, their statistics and prompts in JSON Lines files."""
+"""LeRobot v2.1 and v2.0, which list episodes and prompts in JSON Lines files."""
 
 import json
+import mmap
+import operator
 import os
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from franka_vla_data.catalog.entry import Entry, VideoSpan
+from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts
 from franka_vla_data.files import read_json_lines, reading
 from franka_vla_data.info import FILES_PER_CHUNK, Info
-from franka_vla_data.statistics import Statistics
+from franka_vla_data.statistics import Statistics, read_statistics
 
 
 class CatalogV21:
+    """The lists of v2.1. Those of v2.0 differ only in having no statistics for each episode."""
+
     data_path = "data/chunk-{episode_chunk:03d}/episode_{episode_index:06d}.parquet"
     video_path = "videos/chunk-{episode_chunk:03d}/{video_key}/episode_{episode_index:06d}.mp4"
 
@@ -27,7 +30,7 @@ class CatalogV21:
         first_frame = 0
         with reading(self._episodes_file):
             for row in sorted(read_json_lines(self._episodes_file), key=_episode_index):
-                index, length = _episode_index(row), int(row["length"])
+                index, length = _episode_index(row), operator.index(row["length"])
                 position = {"episode_chunk": index // info.chunks_size, "episode_index": index}
                 videos = {
                     key: VideoSpan(
@@ -36,22 +39,27 @@ class CatalogV21:
                     for key in info.video_keys
                 }
                 data_file = info.data_path.format(**position)
-                yield Entry(index, first_frame, length, list(row["tasks"]), data_file, videos)
-                first_frame += length
+                end_frame = first_frame + length
+                yield Entry(index, first_frame, end_frame, length, data_file, videos)
+                first_frame = end_frame
 
     def prompts(self) -> dict[int, str]:
         with reading(self._prompts_file):
             rows = read_json_lines(self._prompts_file)
-            return {int(row["task_index"]): str(row["task"]) for row in rows}
+            return {operator.index(row["task_index"]): _text(row["task"]) for row in rows}
 
     def statistics(self, info: Info) -> Iterator[Statistics]:
-        count = 0
+        if info.codebase_version == "v2.0":
+            yield read_statistics(self._root)
+            return
+        listed = set()
         with reading(self._statistics_file):
             for row in read_json_lines(self._statistics_file):
-                count += 1
+                listed.add(_episode_index(row))
                 yield {key: dict(figures) for key, figures in dict(row["stats"]).items()}
-            if count < info.total_episodes:
-                raise ValueError(f"it has statistics of {count} of {info.total_episodes} episodes")
+            for index in range(info.total_episodes):
+                if index not in listed:
+                    raise ValueError(f"it has no statistics of episode {index}")
 
     def place(self, template: str, episode: int, video_key: str = "") -> Path:
         return self._root / template.format(
@@ -75,15 +83,22 @@ class CatalogV21:
         row = {"episode_index": index, "tasks": [prompt], "length": length}
         _append(self._episodes_file, row, move=(data, self.place(self.data_path, index)))
 
-    def truncate(self, episodes: int, prompts: Sequence[str]) -> None:
-        self.place(self.data_path, episodes).unlink(missing_ok=True)
-        _keep_lines(self._episodes_file, episodes)
-        _keep_lines(self._statistics_file, episodes)
-        _keep_lines(self._prompts_file, len(prompts))
+    def truncate(self, info: Info) -> list[str]:
+        self.place(self.data_path, info.total_episodes).unlink(missing_ok=True)
+        _keep_lines(self._episodes_file, "episode_index", info.total_episodes)
+        _keep_lines(self._statistics_file, "episode_index", info.total_episodes)
+        _keep_lines(self._prompts_file, "task_index", info.total_tasks)
+        return counted_prompts(self, info, self._prompts_file)
 
 
 def _episode_index(row: dict[str, Any]) -> int:
-    return int(row["episode_index"])
+    return operator.index(row["episode_index"])
+
+
+def _text(prompt: object) -> str:
+    if not isinstance(prompt, str):
+        raise ValueError(f"the prompt {prompt!r:.40} is not a text")
+    return prompt
 
 
 def _append(path: Path, row: dict[str, Any], move: tuple[Path, Path] | None = None) -> None:
@@ -98,9 +113,32 @@ def _append(path: Path, row: dict[str, Any], move: tuple[Path, Path] | None = No
         os.fsync(file.fileno())
 
 
-def _keep_lines(path: Path, count: int) -> None:
-    if path.exists():
-        with path.open("rb") as lines:
-            size = sum(map(len, islice(lines, count)))
-        if size < path.stat().st_size:
-            os.truncate(path, size)
+def _keep_lines(path: Path, key: str, count: int) -> None:
+    """Cut off what follows the line whose `key` is `count - 1`. Only the file's end is read."""
+    if count == 0:
+        path.unlink(missing_ok=True)
+        return
+    with reading(path), path.open("rb") as file:
+        with mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as text:
+            end = len(text)
+            while end:
+                start = text.rfind(b"\n", 0, end - 1) + 1
+                line = text[start:end]
+                if (number := _number_of(line, key)) is not None and number < count:
+                    break
+                end = start
+        if end == 0 or number != count - 1:
+            raise ValueError(f"it has no line whose {key} is {count - 1}")
+    if end < path.stat().st_size:
+        os.truncate(path, end)
+    elif not line.endswith(b"\n"):  # as some editors save it
+        with path.open("ab") as file:
+            file.write(b"\n")
+
+
+def _number_of(line: bytes, key: str) -> int | None:
+    """Return None for a line that was cut short."""
+    try:
+        return int(json.loads(line)[key])
+    except ValueError:
+        return None

@@ -5,24 +5,25 @@ video starts at zero: offsets that drift from a shared video's clock cannot aris
 """
 
 import json
+import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from franka_vla_core.output import atomic_path
-from franka_vla_data.catalog.entry import Entry, VideoSpan
-from franka_vla_data.files import reading
-from franka_vla_data.info import FILES_PER_CHUNK, Info
+from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts
+from franka_vla_data.files import parquet_file, write_table
+from franka_vla_data.info import FILES_PER_CHUNK, V30_DATA_PATH, V30_VIDEO_PATH, Info
 from franka_vla_data.statistics import Statistics, read_statistics
 
 EPISODES_PER_LIST = 50
 """A list is rewritten to add a row, so this bounds the cost of adding an episode."""
 
+LIST_FILES = "meta/episodes/*/*.parquet"
+PROMPTS_FILE = "meta/tasks.parquet"
 _LIST_PATH = "meta/episodes/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
-_PROMPTS_FILE = "meta/tasks.parquet"
 # lerobot looks prompts up in the index of a pandas frame.
 _PANDAS_LAYOUT = {
     "index_columns": ["task"],
@@ -35,23 +36,26 @@ _PANDAS_LAYOUT = {
 
 
 class CatalogV30:
-    data_path = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
-    video_path = "videos/{video_key}/chunk-{chunk_index:03d}/file-{file_index:03d}.mp4"
+    """The lists of v3.0."""
+
+    data_path = V30_DATA_PATH
+    video_path = V30_VIDEO_PATH
 
     def __init__(self, root: Path) -> None:
         self._root = root
 
     def entries(self, info: Info) -> Iterator[Entry]:
-        for path in sorted(self._root.glob("meta/episodes/*/*.parquet")):
-            with reading(path), pq.ParquetFile(path) as file:
+        for path in sorted(self._root.glob(LIST_FILES)):
+            with parquet_file(path) as file:
                 keys = [key for key in file.schema_arrow.names if not key.startswith("stats/")]
                 yield from (_entry(row, info) for row in file.read(keys).to_pylist())
 
     def prompts(self) -> dict[int, str]:
-        path = self._root / _PROMPTS_FILE
-        with reading(path), pq.ParquetFile(path) as file:
+        with parquet_file(self._root / PROMPTS_FILE) as file:
             table = file.read().to_pydict()
-            texts = table["task" if "task" in table else "__index_level_0__"]
+            texts = table[prompt_column(file.schema_arrow)]
+            if None in texts:
+                raise ValueError(f"row {texts.index(None)} has no prompt")
             return dict(zip(table["task_index"], map(str, texts), strict=True))
 
     def statistics(self, info: Info) -> Iterator[Statistics]:
@@ -68,7 +72,7 @@ class CatalogV30:
             {"task_index": range(len(prompts)), "task": prompts},
             metadata={"pandas": json.dumps(_PANDAS_LAYOUT)},
         )
-        _write_table(self._root / _PROMPTS_FILE, table)
+        _write_table(self._root / PROMPTS_FILE, table)
 
     def add_episode(
         self, info: Info, length: int, prompt: str, statistics: Statistics, data: Path
@@ -93,19 +97,33 @@ class CatalogV30:
         path = self.place(_LIST_PATH, list_number)
         if rows_before:
             table = pa.concat_tables([_read_table(path).slice(0, rows_before), table])
-        _write_table(path, table)
+        # lerobot passes over frames that are not listed, but fails on an episode without frames.
         data.replace(self.place(self.data_path, index))
+        _write_table(path, table)
 
-    def truncate(self, episodes: int, prompts: Sequence[str]) -> None:
-        self.place(self.data_path, episodes).unlink(missing_ok=True)
-        list_number, rows = divmod(episodes, EPISODES_PER_LIST)
+    def truncate(self, info: Info) -> list[str]:
+        prompts = counted_prompts(self, info, self._root / PROMPTS_FILE)
+        list_number, rows = divmod(info.total_episodes, EPISODES_PER_LIST)
         path = self.place(_LIST_PATH, list_number)
         if rows == 0:
             path.unlink(missing_ok=True)
         elif len(table := _read_table(path)) > rows:
             _write_table(path, table.slice(0, rows))
+        self.place(self.data_path, info.total_episodes).unlink(missing_ok=True)
         if prompts and len(self.prompts()) > len(prompts):
             self.add_prompt(prompts)
+        return prompts
+
+
+def pandas_index(schema: pa.Schema) -> list[Any]:
+    """Return the columns that pandas makes a table's index."""
+    return list((schema.pandas_metadata or {}).get("index_columns", []))
+
+
+def prompt_column(schema: pa.Schema) -> str:
+    names = (*pandas_index(schema), "task", "__index_level_0__")
+    texts = [field.name for field in schema if not pa.types.is_integer(field.type)]
+    return next((name for name in names if name in texts), "task")
 
 
 def _position(number: int, prefix: str = "") -> dict[str, int]:
@@ -114,8 +132,11 @@ def _position(number: int, prefix: str = "") -> dict[str, int]:
 
 
 def _entry(row: dict[str, Any], info: Info) -> Entry:
+    def whole(key: str) -> int:
+        return operator.index(row[key])
+
     def file(template: str, prefix: str, video_key: str = "") -> str:
-        position = {name: int(row[f"{prefix}/{name}"]) for name in ("chunk_index", "file_index")}
+        position = {name: whole(f"{prefix}/{name}") for name in ("chunk_index", "file_index")}
         return template.format(video_key=video_key, **position)
 
     videos = {
@@ -127,20 +148,20 @@ def _entry(row: dict[str, Any], info: Info) -> Entry:
         for key in info.video_keys
     }
     return Entry(
-        index=int(row["episode_index"]),
-        first_frame=int(row["dataset_from_index"]),
+        index=whole("episode_index"),
+        first_frame=whole("dataset_from_index"),
+        end_frame=whole("dataset_to_index"),
         length=int(row["length"]),
-        prompts=list(row["tasks"]),
         data_file=file(info.data_path, "data"),
         videos=videos,
     )
 
 
 def _read_table(path: Path) -> pa.Table:
-    with reading(path), pq.ParquetFile(path) as file:
+    with parquet_file(path) as file:
         return file.read(use_threads=False)
 
 
 def _write_table(path: Path, table: pa.Table) -> None:
     with atomic_path(path) as scratch:
-        pq.write_table(table, scratch)
+        write_table(scratch, table)

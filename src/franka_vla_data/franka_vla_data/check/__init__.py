@@ -2,15 +2,18 @@
 
 from collections.abc import Iterator
 
-from franka_vla_data.check.episodes import episode_findings, total_findings
+from franka_vla_data.check.episodes import episode_findings
 from franka_vla_data.check.finding import Finding
+from franka_vla_data.check.metadata import metadata_findings
 from franka_vla_data.check.normalisation import normalisation_findings
+from franka_vla_data.check.tables import table_findings
 from franka_vla_data.reader import Dataset
 
 __all__ = ["Finding", "findings"]
 
 
 def findings(dataset: Dataset) -> Iterator[Finding]:
-    yield from total_findings(dataset)
+    yield from metadata_findings(dataset)
     yield from episode_findings(dataset)
+    yield from table_findings(dataset)
     yield from normalisation_findings(dataset)

@@ -1,10 +1,14 @@
-"""One thing that is wrong with a dataset."""
+"""What every check of a dataset yields."""
 
 from dataclasses import dataclass
+
+UNREADABLE = "unreadable"
 
 
 @dataclass(frozen=True)
 class Finding:
+    """One thing that is wrong with a dataset."""
+
     kind: str
     """One of a few short phrases, to group by."""
     text: str

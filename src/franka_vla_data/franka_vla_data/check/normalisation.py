@@ -9,6 +9,7 @@ import numpy as np
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import InputError
 from franka_vla_data.check.finding import Finding
+from franka_vla_data.check.stored_statistics import loading_problems
 from franka_vla_data.info import STATS_FILE, Feature
 from franka_vla_data.measurement import measure, policy_features
 from franka_vla_data.reader import Dataset
@@ -27,7 +28,7 @@ _REPAIR = "`franka-vla recompute-stats DATASET` mends this"
 
 def normalisation_findings(dataset: Dataset) -> Iterator[Finding]:
     features = policy_features(dataset.info)
-    yield from _missing_moments(dataset, features)
+    yield from _stored_findings(dataset, features)
     stored: Statistics = {}
     measured: Statistics = {}
     # Other checks report a file that cannot be read.
@@ -38,26 +39,35 @@ def normalisation_findings(dataset: Dataset) -> Iterator[Finding]:
     for key, feature in features.items():
         if any(_figure(stored, key, name, feature) is None for name in _ENDS):
             text = f"{key} has no q01 and q99, which lerobot's Pi 0.5 needs. {_REPAIR}"
-            # openpi, which reads v2.1, computes its own.
-            yield Finding(_MISSING, text, is_error=dataset.info.codebase_version != "v2.1")
+            # openpi, which reads v2, computes its own.
+            yield Finding(_MISSING, text, is_error=dataset.info.codebase_version == "v3.0")
         yield from _stale(stored, measured, key, feature)
         yield from _narrow(measured or stored, key, feature)
 
 
-def _missing_moments(dataset: Dataset, features: Mapping[str, Feature]) -> Iterator[Finding]:
+def _stored_findings(dataset: Dataset, features: Mapping[str, Feature]) -> Iterator[Finding]:
+    info, found = dataset.info, dict[Finding, None]()
+    shapes: dict[tuple[str, str], tuple[int, ...]] = {}
+    # In v2.1, lerobot normalises with each episode's figures, which recompute-stats leaves alone.
+    remedy = " in episodes_stats.jsonl" if info.codebase_version == "v2.1" else f". {_REPAIR}"
     try:
-        absent = {
-            (key, name): None
-            for statistics in dataset.catalog.statistics(dataset.info)
-            for key, feature in features.items()
-            for name in _MOMENTS
-            if _figure(statistics, key, name, feature) is None
-        }
+        for statistics in dataset.catalog.statistics(info):
+            for key, feature in features.items():
+                absent = [
+                    name for name in _MOMENTS if _figure(statistics, key, name, feature) is None
+                ]
+                if absent:
+                    text = f"{key} has no {', '.join(absent)} of {feature.shape[0]} finite numbers"
+                    found[Finding(_MISSING, text + remedy)] = None
+            for text in loading_problems(statistics, info, shapes):
+                found[Finding("unusable statistics", text)] = None
+            for key in (*info.video_keys, *info.picture_keys):
+                if key not in statistics and info.codebase_version != "v3.0":
+                    text = f"{key} has none, which lerobot 0.3's trainer needs and openpi does not"
+                    found[Finding(_MISSING, text, is_error=False)] = None
     except InputError as error:
-        yield Finding(_MISSING, str(error))
-        return
-    for key, name in absent:
-        yield Finding(_MISSING, f"{key} has no {name} of {features[key].shape[0]} finite numbers")
+        found[Finding(_MISSING, str(error))] = None
+    yield from found
 
 
 def _stale(
@@ -99,6 +109,6 @@ def _figure(statistics: Statistics, key: str, name: str, feature: Feature) -> Fl
     stored: Any = statistics.get(key, {}).get(name)
     try:
         values = np.array(stored, np.float64).reshape(feature.shape)
-    except (ValueError, TypeError):
+    except (ValueError, TypeError, OverflowError):
         return None
     return values if np.isfinite(values).all() else None
