@@ -54,6 +54,9 @@ class Charuco(Document):
     square_m: Length
     marker_m: Length
     dictionary: DictionaryName
+    legacy: bool | None = None
+    """With an even number of rows, calib.io and OpenCV before 4.6 start on a white square.
+    None leaves it to the pictures."""
 
     @model_validator(mode="after")
     def _markers_fit(self) -> Self:
@@ -71,14 +74,9 @@ class Charuco(Document):
     def opencv(self) -> cv2.aruco.CharucoBoard:
         size = (self.columns, self.rows)
         dictionary = marker_dictionary(self.dictionary)
-        return cv2.aruco.CharucoBoard(size, self.square_m, self.marker_m, dictionary)
-
-    @property
-    def layouts(self) -> list[cv2.aruco.CharucoBoard]:
-        """With an even number of rows, calib.io and OpenCV before 4.6 start on a white square."""
-        legacy = self.opencv
-        legacy.setLegacyPattern(True)
-        return [self.opencv] if self.rows % 2 else [self.opencv, legacy]
+        board = cv2.aruco.CharucoBoard(size, self.square_m, self.marker_m, dictionary)
+        board.setLegacyPattern(bool(self.legacy))
+        return board
 
 
 class Chessboard(Document):

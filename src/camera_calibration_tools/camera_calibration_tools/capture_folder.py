@@ -1,6 +1,6 @@
 """A capture folder: `images/`, `poses.csv`, `camera.yaml` and `capture.yaml` of one camera."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -11,8 +11,8 @@ import yaml
 from PIL import Image
 from pydantic import ConfigDict, Field, field_validator
 
-from camera_calibration_tools.boards import Board
-from camera_calibration_tools.detection import GreyImage, find_corners
+from camera_calibration_tools.boards import Board, Charuco
+from camera_calibration_tools.detection import GreyImage, find_corners, with_layout
 from camera_calibration_tools.frames import FLANGE_T_FRAME, known_frame
 from camera_calibration_tools.lens_file import LENS, lens_path, read_lens, write_lens
 from camera_calibration_tools.poses_csv import read_poses, write_poses
@@ -118,12 +118,15 @@ def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Captur
     poses = read_poses(folder / POSES)
     lens = read_lens(lens_file, about.camera, _image_size(folder, poses))
     frame_T_flange = np.linalg.inv((about.pose_frame or Pose()).matrix)
+    board = about.board
+    if isinstance(board, Charuco):
+        board = with_layout(board, _readable(folder, poses, lens, lens_file))
     views, skipped = [], {}
     with progress(f"{about.camera}: finding the board", len(poses)) as show:
         for done, (image, base_T_frame) in enumerate(poses.items(), start=1):
             try:
                 grey = _read_grey(_image_path(folder, image), lens, lens_file)
-                corners = find_corners(grey, about.board)
+                corners = find_corners(grey, board)
             except _UNREADABLE as error:
                 skipped[image] = f"it cannot be read ({getattr(error, 'strerror', 0) or error})"
             else:
@@ -139,7 +142,7 @@ def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Captur
             f"{folder}: no image shows the board in {DESCRIPTION}. Check its type, dictionary, "
             "columns and rows: a chessboard counts inner corners, and a ChArUco board squares."
         )
-    camera = CameraViews(about.camera, about.mount, about.board, lens, tuple(views))
+    camera = CameraViews(about.camera, about.mount, board, lens, tuple(views))
     return Capture(camera, about.pose_frame is not None, skipped)
 
 
@@ -153,6 +156,14 @@ def _image_size(folder: Path, images: Iterable[str]) -> tuple[int, int] | None:
         with suppress(*_UNREADABLE), Image.open(path, formats=_IMAGE_FORMATS) as picture:
             return picture.size
     return None
+
+
+def _readable(
+    folder: Path, images: Iterable[str], lens: Intrinsics, lens_file: Path
+) -> Iterator[GreyImage]:
+    for image in images:
+        with suppress(*_UNREADABLE):
+            yield _read_grey(_image_path(folder, image), lens, lens_file)
 
 
 def _read_grey(path: Path, lens: Intrinsics, lens_file: Path) -> GreyImage:
@@ -176,7 +187,7 @@ class CaptureWriter:
     def __init__(self, folder: Path, about: Description, lens: Intrinsics) -> None:
         self._folder = folder
         self._poses: dict[str, FloatArray] = {}
-        fields = about.model_dump(mode="json") | {"pose_frame": "flange"}
+        fields = about.model_dump(mode="json", exclude_none=True) | {"pose_frame": "flange"}
         text = yaml.safe_dump(fields, default_flow_style=None)
         write_lens(folder / LENS, about.camera, lens)
         write_poses(folder / POSES, self._poses)

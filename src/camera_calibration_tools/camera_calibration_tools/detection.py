@@ -1,5 +1,6 @@
 """Finding a board in a picture, to a fraction of a pixel."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import cv2
@@ -20,6 +21,7 @@ from franka_vla_core.arrays import FloatArray
 type GreyImage = NDArray[np.uint8]
 
 MIN_CHARUCO_CORNERS = 8
+_CONVINCING_CORNERS = 24
 _SUBPIXEL_STOP = (cv2.TERM_CRITERIA_EPS | cv2.TERM_CRITERIA_COUNT, 50, 1e-3)
 
 
@@ -44,8 +46,24 @@ def find_corners(grey: GreyImage, board: Board) -> Corners | None:
             return _find_marker(grey, board)
 
 
+def with_layout(board: Charuco, pictures: Iterable[GreyImage]) -> Charuco:
+    """Return the board with `legacy` as the pictures show it, unless it is stated.
+
+    Part of a board may fit both layouts, one square apart, so one choice must hold for a capture.
+    """
+    if board.legacy is not None or board.rows % 2:
+        return board
+    evidence = 0
+    for grey in pictures:
+        evidence += _evidence_of_legacy(grey, board)
+        if abs(evidence) >= _CONVINCING_CORNERS:
+            break
+    return board.model_copy(update={"legacy": evidence > 0})
+
+
 def _find_charuco(grey: GreyImage, board: Charuco) -> Corners | None:
-    pixels, ids, _, _ = cv2.aruco.CharucoDetector(_layout_in(grey, board)).detectBoard(grey)
+    layout = with_layout(board, [grey]).opencv
+    pixels, ids, _, _ = cv2.aruco.CharucoDetector(layout).detectBoard(grey)
     if ids is None or len(ids) < MIN_CHARUCO_CORNERS:
         return None
     points = board.points_m[ids.ravel().astype(int)]
@@ -57,27 +75,23 @@ def _find_charuco(grey: GreyImage, board: Charuco) -> Corners | None:
     return Corners(points, _refined(grey, np.asarray(pixels, float).reshape(-1, 2), clear_share))
 
 
-def _layout_in(grey: GreyImage, board: Charuco) -> cv2.aruco.CharucoBoard:
-    """Return the layout whose markers, seen in perspective, lie nearest to those in the picture."""
-    layouts = board.layouts
-    if len(layouts) == 1:
-        return layouts[0]
+def _evidence_of_legacy(grey: GreyImage, board: Charuco) -> int:
+    """Return how many more marker corners the legacy layout explains than today's."""
     quads, ids, _ = cv2.aruco.ArucoDetector(marker_dictionary(board.dictionary)).detectMarkers(grey)
-    own = [] if ids is None else np.flatnonzero(ids.ravel() < len(layouts[0].getIds())).tolist()
-    if len(own) < 2:
-        return layouts[0]
+    numbers = np.zeros(0, int) if ids is None else ids.ravel().astype(int)
+    own = numbers < len(board.opencv.getIds())
+    if own.sum() < 2:
+        return 0
     pixels = np.asarray(quads, float)[own].reshape(-1, 1, 2)
+    half_marker_px = float(np.median(np.linalg.norm(pixels[::4] - pixels[1::4], axis=-1))) / 2
 
-    def misfit_px(layout: cv2.aruco.CharucoBoard) -> float:
-        points = np.asarray(layout.getObjPoints(), float)[ids.ravel()[own], :, :2].reshape(-1, 1, 2)
-        homography, _ = cv2.findHomography(points, pixels, cv2.LMEDS)
-        if homography is None:
-            return np.inf
-        errors = np.linalg.norm(cv2.perspectiveTransform(points, homography) - pixels, axis=-1)
-        # Every other row of markers fits either layout, so the median would not tell them apart.
-        return float(errors.mean())
+    def explained(legacy: bool) -> int:
+        markers = np.asarray(board.model_copy(update={"legacy": legacy}).opencv.getObjPoints())
+        points = markers[numbers[own], :, :2].reshape(-1, 1, 2)
+        _, fitting = cv2.findHomography(points, pixels, cv2.RANSAC, half_marker_px)
+        return int(np.count_nonzero(fitting))
 
-    return min(layouts, key=misfit_px)
+    return explained(True) - explained(False)
 
 
 def _find_chessboard(grey: GreyImage, board: Chessboard) -> Corners | None:

@@ -223,10 +223,10 @@ def _key(fields: _Fields, names: tuple[str, ...]) -> str:
 
 def _numbers(fields: _Fields, key: str, count: int | None = None) -> list[float]:
     """Read a number, a list, rows of numbers, or a matrix with its numbers under `data`."""
-    value = fields.get(key)
+    value: Any = fields.get(key)
     if isinstance(value, Mapping):
         value = value.get("data")
-    rows = value.split() if isinstance(value, str) else value
+    rows = value.split() if isinstance(value, str) and value else value
     cells = (
         cell
         for row in (rows if isinstance(rows, list) else [rows])

@@ -62,7 +62,9 @@ def _parsed(content: bytes) -> dict[str, Any]:
     if _REALSENSE_PROFILE.encode() in content:
         return _realsense_listing(content.decode())
     # YAML reads JSON too, but for its tabs, and OpenCV's files but for their `%YAML:1.0`.
-    content = re.sub(rb"^%YAML:", b"#", content.replace(b"\t", b" "), flags=re.MULTILINE)
+    if content.lstrip().startswith(b"{"):
+        content = content.replace(b"\t", b" ")
+    content = re.sub(rb"^%YAML:", b"#", content, flags=re.MULTILINE)
     # `ros2 topic echo` writes a document for each message, and Ctrl-C may cut the last.
     documents = yaml.load_all(content, _TextLoader)
     return next((document for document in documents if isinstance(document, dict)), {})

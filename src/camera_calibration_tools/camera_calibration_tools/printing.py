@@ -50,7 +50,7 @@ def board_page(board: Charuco, paper: Paper) -> Figure:
     ruler_y = size_mm[1] + 7
     axes.plot([0, RULER_MM], [ruler_y] * 2, "|-", color="black", linewidth=0.5)
     axes.text(RULER_MM + 3, ruler_y, f"{RULER_MM} mm: print at actual size", size=7, va="center")
-    about = ", ".join(f"{key}: {value}" for key, value in board)
+    about = ", ".join(f"{key}: {value}" for key, value in board if value is not None)
     axes.text(0, -6, f"board: {{{about}}}", size=7)
     return figure
 
@@ -58,10 +58,11 @@ def board_page(board: Charuco, paper: Paper) -> Figure:
 def _dark_mm(board: Charuco) -> list[tuple[float, float, float]]:
     """Return the left, top and side of each black square, from the board's top-left corner."""
     square_mm = board.square_m * 1000
+    starts_white = bool(board.legacy) and board.rows % 2 == 0
     squares = [
         (column * square_mm, row * square_mm, square_mm)
         for row, column in np.ndindex(board.rows, board.columns)
-        if (row + column) % 2 == 0
+        if (row + column) % 2 == starts_white
     ]
     dictionary = marker_dictionary(board.dictionary)
     bits = dictionary.markerSize + 2

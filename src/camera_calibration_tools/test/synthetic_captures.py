@@ -71,7 +71,7 @@ def with_poses(camera, change):
     return replace(camera, views=views)
 
 
-def sheet(board, pixels_per_m=3000, legacy=False):
+def sheet(board, pixels_per_m=3000):
     """Return the board as printed, centred on a white page."""
     page = np.full((1080, 1080), 255, np.uint8)
     if isinstance(board, Circles):
@@ -81,9 +81,7 @@ def sheet(board, pixels_per_m=3000, legacy=False):
         return page
     if isinstance(board, Charuco):
         side = round(board.square_m * pixels_per_m)
-        layout = board.opencv
-        layout.setLegacyPattern(legacy)
-        pattern = layout.generateImage((board.columns * side, board.rows * side))
+        pattern = board.opencv.generateImage((board.columns * side, board.rows * side))
     elif isinstance(board, Chessboard):
         squares = np.indices((board.rows + 1, board.columns + 1)).sum(axis=0) % 2 * 255
         pattern = np.kron(squares, np.ones([round(board.square_m * pixels_per_m)] * 2))

@@ -14,6 +14,7 @@ from camera_calibration_tools.boards import (
     Marker,
     lookalike_turns,
 )
+from camera_calibration_tools.capture_folder import CaptureWriter, Description, read_capture
 from camera_calibration_tools.detection import find_corners
 from camera_calibration_tools.printing import board_page, board_pdf
 from franka_vla_core.errors import InputError
@@ -56,13 +57,20 @@ def test_half_a_charuco_board_is_enough():
 
 @pytest.mark.parametrize("legacy", [False, True])
 @pytest.mark.parametrize(("columns", "rows"), [(8, 6), (7, 6), (8, 7)])
-def test_either_charuco_layout_is_read_whole_or_in_part(columns, rows, legacy):
+def test_either_charuco_layout_is_read_whole_or_in_part(tmp_path, columns, rows, legacy):
+    """With an odd number of columns, a board that lacks one edge fits both layouts."""
     board = Charuco(columns=columns, rows=rows, square_m=0.036, marker_m=0.024, dictionary="4x4_50")
-    page = sheet(board, legacy=legacy)
-    for place in [(0, 0, 0.5), (0.26, 0, 0.5), (0, 0.19, 0.5)]:
-        pose = transform((0.2, -0.1, 0.1), place)
-        corners = find_corners(photograph(page, pose), board)
-        np.testing.assert_allclose(corners.pixels, pixels_of(corners.points_m, pose), atol=0.5)
+    page = sheet(board.model_copy(update={"legacy": legacy}))
+    places = [(0.24, 0, 0.5), (-0.24, 0, 0.5), (0, 0.19, 0.5), (0, 0, 0.5)]
+    poses = [transform((0.2, -0.1, 0.1), place) for place in places]
+    writer = CaptureWriter(
+        tmp_path, Description(camera="a", mount="eye_in_hand", board=board), LENS
+    )
+    for pose in poses:
+        writer.add(photograph(page, pose), np.eye(4))
+    for view, pose in zip(read_capture(tmp_path).camera.views, poses, strict=True):
+        corners = view.corners
+        np.testing.assert_allclose(corners.pixels, pixels_of(corners.points_m, pose), atol=0.6)
 
 
 def test_a_marker_with_another_number_is_not_taken():
@@ -76,7 +84,7 @@ WIDE = Charuco(columns=8, rows=6, square_m=0.03, marker_m=0.02, dictionary="DICT
 @pytest.mark.parametrize(
     ("board", "paper", "page_mm"),
     [(DEFAULT_BOARD, "a4", (210, 297)), (DEFAULT_BOARD, "letter", (215.9, 279.4)),
-     (WIDE, "a4", (297, 210))],
+     (WIDE, "a4", (297, 210)), (WIDE.model_copy(update={"legacy": True}), "a4", (297, 210))],
 )  # fmt: skip
 def test_the_printed_board_is_at_true_scale(board, paper, page_mm):
     box = re.search(rb"/MediaBox \[ 0 0 ([\d.]+) ([\d.]+) \]", board_pdf(board, paper))

@@ -135,6 +135,7 @@ def test_each_tools_file_gives_the_same_lens(tmp_path, write, lenses):
         (kalibr, USUAL, "pinhole", "omni", "'omni'"),
         (kalibr, USUAL, "radtan", "fov", "'fov'"),
         (ros1_echo, USUAL, "\nD:", "\nE:", "no distortion_coefficients"),
+        (ros1_echo, USUAL, "\nD:", "\nD:\nE:", "distortion must be a list of numbers"),
         (ros1_echo, USUAL, "600.0, ", "", "camera matrix must be 9 numbers"),
         (ros1_echo, USUAL, "600.0", "0.0", "no calibrated lens"),
         (ros1_echo, USUAL, "-0.2", "nan", "distortion must be a list of numbers"),
