@@ -30,17 +30,29 @@ def surface_image(surface: Surface, pixels: int) -> RgbImage:
     return tinted_image(surface.colour, surface.texture, pixels)
 
 
+def require_readable(picture: Path) -> None:
+    """Raise now what a scene that draws this file would raise."""
+    _picture(picture, 2)
+
+
 def _picture(path: Path, pixels: int) -> RgbImage:
     """Return the middle square of a file, beside and above its mirror images."""
     try:
         with Image.open(path) as image:
             image.draft("RGB", (pixels, pixels))
-            quarter = np.asarray(ImageOps.fit(image.convert("RGB"), (pixels // 2, pixels // 2)))
+            quarter = np.asarray(ImageOps.fit(_in_colour(image), (pixels // 2, pixels // 2)))
     except (OSError, ValueError, Image.DecompressionBombError) as error:
         raise InputError(
             f"Cannot read the texture {path} ({error}). Replace it, or take it out of the folder."
         ) from error
     return np.pad(quarter, ((0, pixels // 2), (0, pixels // 2), (0, 0)), mode="symmetric")
+
+
+def _in_colour(image: Image.Image) -> Image.Image:
+    """Pillow would clip 16-bit grey to white."""
+    if image.mode.startswith("I;16"):
+        image = Image.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+    return image.convert("RGB")
 
 
 def _spread(values: FloatArray) -> FloatArray:

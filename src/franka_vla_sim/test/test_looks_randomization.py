@@ -14,7 +14,7 @@ from franka_vla_core.rig import load_rig
 from franka_vla_sim.contact_sheet import write_contact_sheet
 from franka_vla_sim.layout import Layout, Part, Shape
 from franka_vla_sim.looks import Looks, Pattern, Surface, Texture, plain_looks
-from franka_vla_sim.randomization import Randomization, camera_ranges, sample_looks
+from franka_vla_sim.randomization import Randomization, camera_ranges, sample_looks, texture_files
 from franka_vla_sim.scenes import SceneSpec
 from franka_vla_sim.textures import surface_image, tinted_image
 from franka_vla_sim.worlds import open_world
@@ -137,3 +137,11 @@ def test_a_contact_sheet_shows_each_scene_and_overwrites_nothing(tmp_path):
     with pytest.raises(InputError, match="already exists"):
         write_contact_sheet(RIG, specs[:1], out)
     assert out.read_bytes() == written
+
+
+def test_a_sixteen_bit_picture_keeps_its_grey_and_a_folder_is_no_picture(tmp_path):
+    (tmp_path / "scans.png").mkdir()
+    Image.fromarray(np.full((8, 8), 100 * 257, np.uint16)).save(tmp_path / "scans.png/grey.png")
+    [picture] = texture_files(tmp_path)
+    surface = Surface(colour=(1, 1, 1), texture=Texture(source=picture))
+    assert (surface_image(surface, 8) == 100).all()

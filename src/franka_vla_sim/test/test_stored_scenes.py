@@ -1,6 +1,7 @@
 """A stored scene comes back as it was, after seeds have come to draw others."""
 
 import json
+from contextlib import closing
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -10,6 +11,7 @@ import trimesh
 from PIL import Image
 
 from franka_vla_core.errors import InputError
+from franka_vla_core.pose import Pose
 from franka_vla_core.rig import load_rig
 from franka_vla_sim import scenes
 from franka_vla_sim.objects import loose
@@ -17,6 +19,7 @@ from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.stored import rebuilt_scene, scene_record
 from franka_vla_sim.tasks import Stage
 from franka_vla_sim.tasks.loading import TASK_NAMES
+from franka_vla_sim.worlds import open_world
 
 RIG = load_rig()
 GUESS = """
@@ -134,6 +137,16 @@ def test_damaged_details_get_a_message(damage):
     details["stage"]["props"][0] |= damage
     with pytest.raises(InputError):
         rebuilt_scene(scene.spec, RIG, "", details)
+
+
+@pytest.mark.parametrize("task", ["close_drawer", "close_lid"])
+def test_a_first_release_episode_may_start_with_an_open_joint(task):
+    spec = SceneSpec(task=task, seed=0)
+    scene = rebuilt_scene(spec, RIG, "", {})
+    with closing(open_world(RIG)) as world:
+        world.reset(scene.layout, scene.looks)
+        poses = {name: Pose.from_matrix(pose) for name, pose in world.state().part_poses.items()}
+    assert rebuilt_scene(spec, RIG, "", {"first_poses": poses}).layout == scene.layout
 
 
 def test_a_first_release_episode_that_cannot_be_matched_is_refused():

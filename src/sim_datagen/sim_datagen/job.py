@@ -14,6 +14,8 @@ from franka_vla_core.rig import Rig
 from franka_vla_data.description import DESCRIPTION_FILE, details_path, read_details
 from franka_vla_data.info import read_info
 from franka_vla_data.writer import DatasetWriter
+from franka_vla_sim.randomization import texture_files
+from franka_vla_sim.textures import require_readable
 from franka_vla_sim.worlds import require_world
 from sim_datagen.effects import require_effects
 from sim_datagen.local_workers import Order, produce_locally
@@ -74,6 +76,8 @@ def generate_dataset(
     recipe = Recipe.checked(rig, settings)
     if not (out / DESCRIPTION_FILE).exists():  # one that exists can only go on as it began
         require_effects(rig, recipe.settings, episodes)
+        for picture in texture_files(recipe.settings.randomization.texture_folder):
+            require_readable(picture)  # or the job would end at the first scene that draws it
     try:
         with ExitStack() as cleanup:
             produce: Producer = produce_locally

@@ -8,6 +8,7 @@ from typing import Any
 
 import yaml
 
+from franka_vla_sim.mesh_files import mesh_bytes, mesh_sources
 from franka_vla_sim.objects.user_objects import read_objects
 from franka_vla_sim.randomization import texture_files
 from sim_datagen.settings import GenerationSettings
@@ -24,7 +25,7 @@ def packed_files(settings: GenerationSettings) -> Iterator[tuple[str, bytes]]:
         for number, entry in enumerate(listing["objects"]):
             mesh = Path(entry["mesh"])
             entry["mesh"] = f"{number}{mesh.suffix}"
-            yield f"{_OBJECTS}/{entry['mesh']}", mesh.read_bytes()
+            yield f"{_OBJECTS}/{entry['mesh']}", mesh_bytes(mesh)
         yield f"{_OBJECTS}/objects.yaml", yaml.safe_dump(listing).encode()
     if (folder := settings.randomization.texture_folder) is not None:
         for picture in texture_files(folder):
@@ -49,7 +50,8 @@ def modification_times_ns(settings: GenerationSettings) -> dict[str, int]:
     """Return when each file last changed, which is cheap enough to ask for every episode."""
     paths = [*settings.task_files, settings.user_objects]
     if settings.user_objects is not None:
-        paths += [entry.mesh for entry in read_objects(settings.user_objects).objects]
+        for entry in read_objects(settings.user_objects).objects:
+            paths += mesh_sources(entry.mesh)
     paths += texture_files(settings.randomization.texture_folder)
     return {str(path): path.stat().st_mtime_ns for path in paths if path}
 

@@ -267,6 +267,13 @@ def test_an_option_without_effect_is_refused_by_name(lab, command, options, refu
     assert not (lab / "out.png").exists()
 
 
+def test_a_damaged_texture_is_refused_before_any_episode(lab):
+    (lab / "cut short.jpg").write_bytes(b"\xff\xd8\xff")
+    with pytest.raises(InputError, match=r"Cannot read the texture .*cut short\.jpg"):
+        run(cli.generate, "--texture-folder", ".", *SMALL, "--episodes", 1)
+    assert not (lab / "data").exists()
+
+
 def test_a_dataset_that_began_with_an_idle_option_goes_on(lab, in_this_process, monkeypatch):
     with monkeypatch.context() as first_release:
         first_release.setattr(job, "require_effects", lambda *_: None)

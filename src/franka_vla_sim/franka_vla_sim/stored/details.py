@@ -1,6 +1,7 @@
 """What an episode keeps of its scene, as JSON that holds no path of the computer that made it."""
 
 import hashlib
+from collections.abc import Hashable
 from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -12,6 +13,7 @@ from pydantic_core import to_jsonable_python
 from franka_vla_core.documents import Document
 from franka_vla_core.pose import Pose
 from franka_vla_sim.looks import Looks, Texture
+from franka_vla_sim.mesh_files import mesh_bytes, mesh_stamps
 from franka_vla_sim.objects.item import COLOURS, Item
 from franka_vla_sim.scenes import SCENE_VERSION, Scene, SceneSpec
 from franka_vla_sim.tasks.stage import RandomState, Stage
@@ -128,7 +130,7 @@ def scene_record(
 
 def mesh_checksum(path: Path) -> Path:
     """Return what stands for a mesh file in a stored shape."""
-    return _checksum(path, path.stat().st_mtime_ns)
+    return _checksum(path, mesh_stamps(path))
 
 
 def random_state(text: StateText) -> RandomState:
@@ -172,6 +174,5 @@ def _item_json(item: Item) -> Any:
 
 
 @lru_cache(maxsize=4096)
-def _checksum(path: Path, _modified_ns: int) -> Path:
-    with path.open("rb") as file:
-        return Path(f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()[:16]}")
+def _checksum(path: Path, _stamps: Hashable) -> Path:
+    return Path(f"sha256:{hashlib.sha256(mesh_bytes(path)).hexdigest()[:16]}")

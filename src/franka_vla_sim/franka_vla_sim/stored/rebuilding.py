@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy.spatial.transform import Rotation
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.documents import validated
@@ -140,13 +141,24 @@ def _migrated(spec: SceneSpec, rig: Rig, stored: SceneDetails) -> StoredStage:
             "do not list its objects. Serve another episode."
         )
     stage = version_1.staged(spec, rig)
-    poses = {prop.name: prop.pose for prop in stage.props}
+    poses = {prop.name: _first_pose(prop) for prop in stage.props}
     for name, pose in stored.first_poses.items():
         if name not in poses or max(pose_distance(poses[name], pose.matrix)) > _SAME_POSE:
             raise InputError(
                 f"The replayed episode's {name!r} is not where its task puts it here. {_REMEDY}"
             )
     return StoredStage.of(stage)
+
+
+def _first_pose(prop: Prop) -> FloatArray:
+    joint, moved = prop.item.mobility, np.eye(4)
+    if isinstance(joint, Joint):
+        way = joint.start * np.divide(joint.axis, np.linalg.norm(joint.axis))
+        if joint.kind == "slide":
+            moved[:3, 3] = way
+        else:
+            moved[:3, :3] = Rotation.from_rotvec(way).as_matrix()
+    return prop.pose @ moved
 
 
 def _with_physics(layout: Layout, physics: ScenePhysics) -> Layout:
