@@ -1,5 +1,6 @@
 """What every command shares: common options, progress, and one message for a failure."""
 
+import io
 import re
 import sys
 import time
@@ -35,6 +36,8 @@ def new_app(description: str | None = None) -> typer.Typer:
 
 def run_app(app: typer.Typer) -> None:
     """Run a command group, ignoring ROS arguments, and exit with its status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name that it cannot show must not end a job
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args=without_ros_arguments(sys.argv[1:]))
     except FrankaVlaError as error:

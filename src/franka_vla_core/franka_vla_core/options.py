@@ -33,8 +33,9 @@ class StrictCommand(TyperCommand):
             rest = super().parse_args(ctx, args)
         except typer.BadParameter as error:
             cause = error.__cause__  # typer converts with pydantic, and passes its words on
-            if isinstance(cause, ValidationError) and cause.errors()[0]["type"] != "value_error":
-                error.message = f"it {describe(cause)}."
+            if isinstance(cause, ValidationError):
+                its_own = cause.errors()[0].get("ctx", {}).get("error")
+                error.message = str(its_own or f"it {describe(cause)}.")
             raise
         for each in self.params:
             _require_utf8(each, ctx.params.get(each.name))  # it may come from the environment

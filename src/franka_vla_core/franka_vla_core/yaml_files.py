@@ -164,6 +164,7 @@ def parse_yaml(content: bytes, source: object) -> dict[str, Any]:
     """Return the mapping in the bytes of a YAML file, which messages call `source`."""
     if len(content) > MAX_YAML_BYTES:
         raise InputError(f"{source} is larger than {MAX_YAML_BYTES} bytes. Is it the right file?")
+    content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
     try:
         # `ros2 topic echo` ends its output with `---`, which starts an empty document.
         documents = [each for each in yaml.load_all(content, _Loader) if each is not None]
@@ -219,4 +220,5 @@ def home_expanded(path: Path | str) -> Path:
 
 def path_named_in(file: Path, path: Path) -> Path:
     """Return the absolute form of a path that `file` gives, which starts from its own folder."""
-    return (home_expanded(file).parent / home_expanded(path)).absolute()
+    with_slashes = str(path).replace("\\", "/")  # the file may come from Windows
+    return (home_expanded(file).parent / home_expanded(with_slashes)).absolute()

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import pytest
 import typer
@@ -20,6 +20,7 @@ def run(request, monkeypatch, capsys):
         prompt: Annotated[str, typer.Option(envvar="TEST_PROMPT")] = "",
         steps: Annotated[int, typer.Option(min=1)] = 1,
         scale: float = 1.0,
+        mode: Literal["fast", "slow"] = "slow",
         out: Path | None = None,
         task: list[str] | None = None,
         lights: bool = True,
@@ -58,6 +59,7 @@ def run(request, monkeypatch, capsys):
         ("--ros-args -p a:=1 --sim", "--sim comes after --ros-args"),
         ("--steps many", "'--steps': it must be a whole number, not 'many'"),
         ("--steps 0", "'--steps': it must be at least 1, not '0'"),
+        ("--mode quick", "'--mode': 'quick' is not one of 'fast', 'slow'"),
         ("--scale 0,5", "it must be a number, not '0,5'. Numbers take a decimal point"),
         (b"--prompt caf\xe9", "--prompt is not valid UTF-8: it has the byte 0xE9"),
         (b"--task a --task \xff", "--task is not valid UTF-8"),

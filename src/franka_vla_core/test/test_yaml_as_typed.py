@@ -76,6 +76,7 @@ def test_the_field_decides_between_a_word_and_a_switch(written, model):
     [
         "motion:\n  # limit_scale: 0.2\n",
         "cameras:\n  wrist:\n    # serial: 1\n  front_1:\n    pose:\nros:\n",
+        "arm:\n\xa0\xa0model:\xa0panda\xa0",
         "version: '1'\nextrinsics: None\nros: {reliable_images: yes}\n---\n",
         "arm: {model: ' PANDA'}\nguards: {<<: {max_jump_rad: 1}, max_jump_rad: 0.4}",
     ],
