@@ -75,6 +75,19 @@ def test_a_bad_object_is_refused(tmp_path, extents, fields, message):
         item_of(tmp_path, trimesh.creation.box(extents), **fields)
 
 
+def test_an_entry_is_read_as_it_was_typed(tmp_path):
+    (tmp_path / "meshes").mkdir()
+    trimesh.creation.box((40,) * 3).export(tmp_path / "meshes/010.stl")
+    (tmp_path / "objects.yaml").write_text(
+        "built_in: no\nobjects:\n"
+        "- {name: 010, mesh: meshes\\010.stl, scale: 1e-3, colour: Gray}\n"
+        "- {name: no, mesh: meshes/010.stl, units: mm}"
+    )
+    items = [kind(None) for kind in loose_kinds("seen", tmp_path / "objects.yaml")]
+    assert [(item.noun, item.colour) for item in items] == [("010", "grey"), ("no", None)]
+    assert [item.height_m for item in items] == pytest.approx([0.04, 0.04])
+
+
 def test_a_sphere_is_refused(tmp_path):
     with pytest.raises(InputError, match="would roll away"):
         item_of(tmp_path, trimesh.creation.icosphere(4, 0.025))

@@ -1,19 +1,20 @@
-"""Objects that a user adds from OBJ, STL or GLB meshes, listed in a YAML file."""
+"""Objects that a user adds from meshes, listed in a YAML file."""
 
+from collections.abc import Hashable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import Field, StringConstraints, field_validator
+from pydantic import Field, StringConstraints, field_validator, model_validator
 from scipy.spatial import ConvexHull
 
-from franka_vla_core.arrays import FloatArray
 from franka_vla_core.documents import Document, read_yaml, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
+from franka_vla_core.yaml_files import path_named_in
 from franka_vla_sim.layout import Shape
-from franka_vla_sim.mesh_files import read_mesh
+from franka_vla_sim.mesh_files import SUFFIXES_WITH_UNITS, Z_UP_FROM, mesh_stamps, read_mesh_file
 from franka_vla_sim.objects.item import COLOURS, GRASP_DEPTH_M, LOWEST_GRASP_M, Item, Kind, Split
 from franka_vla_sim.objects.loose import LOOSE
 from franka_vla_sim.objects.resting import narrowest_grip, resting_pose
@@ -24,35 +25,46 @@ LENGTH_RANGE_M = (0.02, 0.16)
 WIDTH_RANGE_M = (0.01, 0.068)
 """The open fingers are 0.08 m apart, and need some room on each side."""
 MIN_HEIGHT_M = LOWEST_GRASP_M
-_Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
 class MeshObject(Document):
+    """One entry of an objects file."""
+
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=60)]
     """The noun that prompts call it by."""
     mesh: Path
-    units: Literal["m", "cm", "mm", "in"] = "m"
+    units: Literal["m", "cm", "mm", "in"] | None = None
+    """By default those that a DAE or 3MF file states, and metres in the others."""
     scale: Annotated[float, Field(gt=0)] = 1.0
-    up: Literal["y", "z"] | None = None
-    """By default y in a GLB file, as its standard says, and z in the others."""
+    up: Literal["x", "y", "z"] | None = None
+    """By default y in a glTF file, as its standard says, what a DAE file states, and else z."""
     mass_kg: Annotated[float, Field(ge=0.005, le=0.5)] = 0.08
     colour: str | None = None
     split: Literal["seen", "unseen"] = "seen"
 
-    @field_validator("units", "up", "colour", "split", mode="before")
+    @model_validator(mode="before")
     @classmethod
-    def _any_letter_case(cls, word: Any) -> Any:
-        return word.lower() if isinstance(word, str) else word
+    def _metres_unless_stated(cls, entry: Any) -> Any:
+        """Datasets keep a checksum of the entry, in which the other formats have always had 'm'."""
+        if not isinstance(entry, Mapping) or entry.get("units") is not None:
+            return entry
+        is_stated = str(entry.get("mesh")).lower().endswith(SUFFIXES_WITH_UNITS)
+        return entry if is_stated else {**entry, "units": "m"}
 
     @field_validator("colour")
     @classmethod
     def _is_known(cls, colour: str | None) -> str | None:
-        if colour is not None and colour not in COLOURS:
+        if colour is None:
+            return None
+        known = colour.strip().lower().replace("gray", "grey")
+        if known not in COLOURS:
             raise ValueError(f"use one of {', '.join(COLOURS)}")
-        return colour
+        return known
 
 
 class ObjectsFile(Document):
+    """The YAML file that `--user-objects` names."""
+
     version: Literal[1] = 1
     built_in: bool = True
     """Whether the built-in objects are drawn too."""
@@ -63,8 +75,7 @@ def read_objects(path: Path) -> ObjectsFile:
     """Return the file's objects, with the paths of their meshes made absolute."""
     found = validated(ObjectsFile, read_yaml(path), path)
     objects = [
-        each.model_copy(update={"mesh": (path.parent / each.mesh.expanduser()).absolute()})
-        for each in found.objects
+        each.model_copy(update={"mesh": path_named_in(path, each.mesh)}) for each in found.objects
     ]
     return found.model_copy(update={"objects": objects})
 
@@ -85,7 +96,7 @@ def mesh_item(entry: MeshObject) -> Item:
     """Return the item of a mesh, resting on a stable face and grasped across its narrow side."""
     if not entry.mesh.is_file():
         raise InputError(f"There is no mesh {entry.mesh}. Its path starts from the YAML file.")
-    return _measured(entry, entry.mesh.stat().st_mtime_ns)
+    return _measured(entry, mesh_stamps(entry.mesh))
 
 
 def _always(item: Item) -> Kind:
@@ -93,13 +104,16 @@ def _always(item: Item) -> Kind:
 
 
 @lru_cache(maxsize=4096)
-def _measured(entry: MeshObject, _modified_ns: int) -> Item:
-    points = np.array(read_mesh(entry.mesh).convex_hull.vertices) * entry.scale
-    _check_units(entry, float(np.ptp(points, axis=0).max()))
-    points = points * METRES_PER_UNIT[entry.units]
+def _measured(entry: MeshObject, _stamps: Hashable) -> Item:
+    file = read_mesh_file(entry.mesh)
+    metres_per_unit = METRES_PER_UNIT[entry.units] if entry.units else file.metres_per_unit
+    points = np.array(file.mesh.convex_hull.vertices) * entry.scale
+    _check_units(entry, float(np.ptp(points, axis=0).max()), metres_per_unit)
+    points = points * metres_per_unit
     size_m = np.ptp(points, axis=0)
     points -= points.min(axis=0) + size_m / 2
-    upright = _upright(entry)
+    # The mesh was turned for its file's up axis when it was read.
+    upright = Z_UP_FROM[entry.up or file.up] @ Z_UP_FROM[file.up].T
     resting = resting_pose(ConvexHull(points @ upright[:3, :3].T))
     if resting is None:
         raise InputError(f"{entry.mesh} would roll away or topple. Give the mesh a flat side.")
@@ -120,21 +134,15 @@ def _measured(entry: MeshObject, _modified_ns: int) -> Item:
     )
 
 
-def _upright(entry: MeshObject) -> FloatArray:
-    """Return the turn that brings the asked axis up. A GLB's y is already up when it is read."""
-    if entry.mesh.suffix.lower() == ".glb":
-        return _Y_UP_TO_Z_UP.T if entry.up == "z" else np.eye(4)
-    return _Y_UP_TO_Z_UP if entry.up == "y" else np.eye(4)
-
-
-def _check_units(entry: MeshObject, length: float) -> None:
+def _check_units(entry: MeshObject, length: float, metres_per_unit: float) -> None:
     shortest, longest = LENGTH_RANGE_M
     fitting = [unit for unit, m in METRES_PER_UNIT.items() if shortest <= length * m <= longest]
-    if entry.units not in fitting:
+    if not shortest <= length * metres_per_unit <= longest:
+        units = f"'units: {entry.units}'" if entry.units else "the unit that its file states"
         remedy = " or ".join(f"'units: {unit}'" for unit in fitting)
         raise InputError(
-            f"With 'units: {entry.units}', '{entry.name}' ({entry.mesh}) is "
-            f"{length * METRES_PER_UNIT[entry.units]:.3g} m long; objects must be {shortest} to "
+            f"With {units}, '{entry.name}' ({entry.mesh}) is "
+            f"{length * metres_per_unit:.3g} m long; objects must be {shortest} to "
             f"{longest} m. "
             + (f"Did you mean {remedy}?" if fitting else "Set its units and scale.")
         )

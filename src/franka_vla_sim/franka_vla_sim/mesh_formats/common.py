@@ -1,0 +1,99 @@
+"""What the readers share: their result, their refusal, text and polygons."""
+
+import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+import trimesh
+from numpy.typing import NDArray
+
+from franka_vla_core.arrays import FloatArray
+
+MAX_MESH_BYTES = 100_000_000
+UTF16_MARKS = (BOM_UTF16_LE, BOM_UTF16_BE)
+
+type Axis = Literal["x", "y", "z"]
+
+
+@dataclass(frozen=True)
+class MeshFile:
+    """The triangles of all bodies in a file, with what the file says about them."""
+
+    mesh: trimesh.Trimesh
+    up: Axis = "z"
+    """The axis that is up in the file."""
+    metres_per_unit: float = 1.0
+
+
+class Unreadable(Exception):
+    """Why a file gives no mesh, and the remedy, worded to follow the file's name."""
+
+
+CUT_SHORT = "ends too early, as after a download or an export that broke off. Fetch it again."
+LACKS_VERTEX = "has a face on a vertex that it does not list. Export it again."
+TOO_LARGE = f"is larger than {MAX_MESH_BYTES // 10**6} MB. Decimate the mesh."
+POINT_CLOUD = (
+    "holds points but no faces. Reconstruct a surface from them, as MeshLab's Screened "
+    "Poisson filter does, or export the scan as a mesh."
+)
+
+
+def as_text(content: bytes) -> str:
+    """Return a text format's lines. What is not UTF-8 can only be a name or a comment."""
+    text = content.decode("utf-16" if content.startswith(UTF16_MARKS) else "utf-8-sig", "replace")
+    return with_decimal_points(text.replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def with_decimal_points(text: str) -> str:
+    """Spaces part the numbers, so a comma between digits is the exporter's decimal sign."""
+    return re.sub(r",(?<=\d,)(?=\d)", ".", text) if "," in text else text
+
+
+def mesh_of(vertices: FloatArray, polygons: NDArray[Any] | Sequence[Any]) -> trimesh.Trimesh:
+    """Return the mesh of polygons, each a row of indices. Rows may differ in length."""
+    if len(vertices) and not len(polygons):
+        raise Unreadable(POINT_CLOUD)
+    groups: Iterable[Any] = [polygons]
+    if not isinstance(polygons, np.ndarray):
+        by_length: dict[int, list[Any]] = {}
+        for polygon in polygons:
+            by_length.setdefault(len(polygon), []).append(polygon)
+        groups = by_length.values()
+    faces = [np.zeros((0, 3), np.int64)]
+    for group in groups:
+        corners = np.asarray(group).astype(np.int64)
+        if corners.size and not 0 <= corners.min() <= corners.max() < len(vertices):
+            raise Unreadable(LACKS_VERTEX)
+        if corners.size and corners.shape[1] >= 3:
+            faces.append(triangulated(vertices, corners))
+    return trimesh.Trimesh(vertices, np.concatenate(faces), process=False)
+
+
+def triangulated(vertices: FloatArray, polygons: NDArray[np.int64]) -> NDArray[np.int64]:
+    """Return the triangles of polygons that have the same number of corners."""
+    count = polygons.shape[1]
+    if count == 3:
+        return polygons
+    fans = polygons[:, [(0, corner, corner + 1) for corner in range(1, count - 1)]]
+    first, second, third = np.moveaxis(vertices[fans], 2, 0)
+    normals = np.cross(second - first, third - first)
+    folds = (np.einsum("pti,pi->pt", normals, normals.sum(axis=1)) < 0).any(axis=1)
+    concave = [polygon[_ear_triangles(vertices[polygon])] for polygon in polygons[folds]]
+    return np.concatenate([fans[~folds].reshape(-1, 3), *concave])
+
+
+def _ear_triangles(corners: FloatArray) -> NDArray[np.int64]:
+    """Return triangles, wound as the polygon is, that leave its notches open as a fan would not."""
+    import mapbox_earcut
+
+    corners = np.nan_to_num(corners - corners[0])
+    normal = np.cross(corners, np.roll(corners, -1, axis=0)).sum(axis=0)
+    flat = np.ascontiguousarray(np.delete(corners, np.abs(normal).argmax(), axis=1), np.float64)
+    found = mapbox_earcut.triangulate_float64(flat, np.array([len(flat)], np.uint32))
+    faces = np.array(found, np.int64).reshape(-1, 3)
+    first, second, third = corners[faces].swapaxes(0, 1)
+    is_reversed = np.cross(second - first, third - first).sum(axis=0) @ normal < 0
+    return faces[:, ::-1] if is_reversed else faces
