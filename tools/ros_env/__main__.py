@@ -42,9 +42,12 @@ def claim_domain() -> tuple[int, socket.socket]:
 
 
 def private_graph(domain: int) -> dict[str, str]:
+    chosen = os.environ.get("RMW_IMPLEMENTATION") if build.ros_is_sourced() else None
     return {
         "ROS_DOMAIN_ID": str(domain),
-        "RMW_IMPLEMENTATION": "rmw_fastrtps_cpp",
+        # Only these two are held to loopback.
+        "RMW_IMPLEMENTATION": chosen if chosen == "rmw_cyclonedds_cpp" else "rmw_fastrtps_cpp",
+        "CYCLONEDDS_URI": (build.HERE / "loopback_cyclone.xml").as_uri(),
         "FASTRTPS_DEFAULT_PROFILES_FILE": str(build.HERE / "loopback.xml"),
         "ROS_AUTOMATIC_DISCOVERY_RANGE": "SYSTEM_DEFAULT",  # Leaves the profile in charge.
         "ROS_LOG_DIR": str(build.ROOT / "log"),
@@ -61,6 +64,9 @@ def jazzy_paths() -> dict[str, str]:
 
 def main(kind: str, arguments: list[str]) -> None:
     environment = os.environ | {"FRANKA_VLA_FULL_PYTHON": sys.executable}
+    if inherited := environment.get("PYTHONPATH"):
+        # A sourced install/setup.bash would otherwise have the installed copies tested.
+        environment["PYTHONPATH"] = os.pathsep.join([*map(str, build.SOURCES), inherited])
     build.ROOT.mkdir(exist_ok=True)
     with (build.ROOT / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)

@@ -22,6 +22,7 @@ ROOT = WORKSPACE / ".venv-ros-test"
 ROBOT_SIDE, JAZZY, EMULATED = ROOT / "robot-side", ROOT / "jazzy", ROOT / "emulated"
 SITE_PACKAGES = "lib/python3.12/site-packages"
 
+SOURCES = sorted(path.parent for path in WORKSPACE.glob("src/*/package.xml"))
 ROBOT_SIDE_PACKAGES = ("franka_vla_core", "franka_vla_client", "camera_calibration_tools")
 REQUIREMENTS = [WORKSPACE / "src" / name / "setup.py" for name in ROBOT_SIDE_PACKAGES]
 REQUIREMENTS.append(HERE / "robot-side.txt")
@@ -43,7 +44,8 @@ def ros_is_sourced() -> bool:
 
 def build_robot_side() -> Path:
     """Return a Python that has neither MuJoCo nor torch, and that sees ROS if one is sourced."""
-    base = ["/usr/bin/python3", "--system-site-packages"] if ros_is_sourced() else [sys.executable]
+    ros_python = os.environ.get("ROS_PYTHON", "/usr/bin/python3")
+    base = [ros_python, "--system-site-packages"] if ros_is_sourced() else [sys.executable]
     _refresh(ROBOT_SIDE, "venv", base, lambda: _create_venv(ROBOT_SIDE, base))
     _install_requirements(ROBOT_SIDE)
     return ROBOT_SIDE / "bin/python"
@@ -89,8 +91,7 @@ def _uv(*arguments: object) -> None:
 
 def _create_venv(folder: Path, base: list[str]) -> None:
     _uv("venv", "--clear", folder, "--python", *base)
-    sources = sorted(path.parent for path in WORKSPACE.glob("src/*/package.xml"))
-    (folder / SITE_PACKAGES / "workspace.pth").write_text("".join(f"{path}\n" for path in sources))
+    (folder / SITE_PACKAGES / "workspace.pth").write_text("".join(f"{path}\n" for path in SOURCES))
 
 
 def _install_requirements(folder: Path, *options: str) -> None:
