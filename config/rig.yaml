@@ -13,7 +13,7 @@ gripper:
   timeout_s: 4.0  # opening or closing for longer than this is a fault
 
 motion:
-  limit_scale: 0.1  # share of the arm's velocity, acceleration and jerk limits
+  limit_scale: 0.1  # share of the arm's velocity, acceleration and jerk limits; see docs/motion.md
   path_tolerance_rad: 0.01  # how far each joint may stray from the policy's path
   grasp_tolerance_rad: 0.002  # the same, where the gripper opens or closes
   overlap_s: 0.1  # a goal must reach the controller within this time
@@ -27,6 +27,12 @@ guards:
   max_image_age_s: 0.3
   reply_timeout_s: 5.0  # a later reply never runs
   first_reply_timeout_s: 300.0  # a server compiles its model on the first call
+  # A real arm does not start without these safeguards, unless you list them here:
+  #   contract       the server announces what it was trained on; a stock openpi server does not
+  #   calibration    the extrinsics file has every camera that the policy sees
+  #   force_guard    ros.robot_state measures the force for max_external_force_n
+  #   wired_gamepad  the gamepad is not on Bluetooth
+  waive: []
 
 workspace:
   table_z_m: 0.0
@@ -89,6 +95,7 @@ policy:
 # The real robot. Simulation without ROS ignores this section.
 ros:
   robot_ip: null  # the control box's address; while it is null, no real arm moves
+  system_version: null  # as Desk shows it, such as 5.9.0; `franka-vla check` holds libfranka to it
   collision:  # beyond these external loads the arm's own reflex stops it
     joint_torques_nm: [40.0, 40.0, 36.0, 36.0, 32.0, 28.0, 24.0]
     force_n: 50.0  # along each axis at the hand
@@ -98,15 +105,16 @@ ros:
     centre_m: [0.0, 0.0, 0.0]  # in the flange's frame
 
   # These names are the ones that real.launch.py gives. Change them to fit your own bring-up.
-  controller: null  # null is /fer_arm_controller for a panda, /fr3_arm_controller for an fr3
-  gripper: null  # null is /fer_gripper for a panda, /franka_gripper for an fr3
+  joint_prefix: null  # null is fer for a panda, fr3 for an fr3; older Panda drivers use panda
+  controller: null  # null is /PREFIX_arm_controller
+  gripper: null  # null is /PREFIX_gripper, or /franka_gripper for an fr3
   joint_states: /franka/joint_states
   finger_states: null  # null is joint_states under the gripper; it may be the arm's topic
-  # null does without it, and so without guards.max_external_force_n
+  # null does without it, which needs force_guard in guards.waive
   robot_state: /franka_robot_state_broadcaster/robot_state
   controller_manager: /controller_manager
-  service_server: /service_server
-  error_recovery: /action_server/error_recovery
+  service_server: /service_server  # null leaves collision thresholds and payload to your bring-up
+  error_recovery: /action_server/error_recovery  # an action or a service; null if there is none
   reliable_images: true  # false fits any publisher, but can lose half of the frames
   cameras:  # an image topic that ends in /compressed carries JPEG or PNG
     front_1: {image: /cameras/front_1/color/image_raw, info: /cameras/front_1/color/camera_info}

@@ -4,6 +4,7 @@ from camera_calibration_tools.cli import app as calibrate
 from franka_vla_bringup.commands.check import check
 from franka_vla_bringup.commands.demo import demo
 from franka_vla_bringup.commands.eval import evaluate
+from franka_vla_bringup.commands.gripper import gripper
 from franka_vla_bringup.commands.run import run
 from franka_vla_bringup.commands.teleop import teleop
 from franka_vla_client.cli import report
@@ -22,6 +23,7 @@ app.command("eval")(evaluate)
 app.command()(inspect)
 app.command()(openpi)
 app.command()(teleop)
+app.command()(gripper)
 app.add_typer(calibrate, name="calibrate")
 
 

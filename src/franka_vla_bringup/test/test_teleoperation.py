@@ -33,6 +33,7 @@ from small_cells import rig_file, stand_in_arm
 
 from franka_vla_bringup.cli import app
 from franka_vla_bringup.environment.settings import CellSettings
+from franka_vla_bringup.teleop import gamepad
 from franka_vla_bringup.teleop.real_time import RealTime
 from franka_vla_bringup.teleop.session import TeleopOptions, teleoperate
 from franka_vla_bringup.teleop.window import Window
@@ -338,3 +339,33 @@ def test_bad_options_are_named(tmp_path, monkeypatch, words, cause):
     with pytest.raises(InputError, match=cause):
         teleop(*words)
     assert [path.name for path in tmp_path.iterdir()] == ["notes.txt"]
+
+
+def driven_upwards(tmp_path, monkeypatch, **sections):
+    """Hold R1 for 4 s on a stand-in for the real arm. Return its rise, and that of the last 1 s."""
+    arm, heights_m = stand_in_arm(monkeypatch, HOME), []
+    cell = cell_in(tmp_path, sim=False, cameras=SMALL_CAMERAS, **sections)
+
+    def script(operator):
+        operator.pad.hold(R1)
+        for duration_s in (0, 3, 1):
+            yield from operator.wait(duration_s)
+            heights_m.append(operator.tcp_m[2])
+
+    with arm.cleanup, operated(script) as operator:
+        operator.setting = cell.begin(0)
+        teleoperate(cell, TeleopOptions(), operator.stop)
+    return heights_m[2] - heights_m[0], heights_m[2] - heights_m[1]
+
+
+def test_a_pad_that_reports_nothing_stops_driving_a_real_arm(tmp_path, monkeypatch):
+    risen_m, lately_m = driven_upwards(tmp_path, monkeypatch)
+    assert risen_m > 0.05
+    assert abs(lately_m) < 0.001
+
+
+@pytest.mark.parametrize(("waive", "moves"), [([], False), (["wired_gamepad"], True)])
+def test_a_bluetooth_pad_drives_a_real_arm_only_by_choice(tmp_path, monkeypatch, waive, moves):
+    monkeypatch.setattr(gamepad, "_BLUETOOTH", "ff00")  # The bus of SDL's virtual pad.
+    risen_m, _ = driven_upwards(tmp_path, monkeypatch, guards={"waive": waive})
+    assert (risen_m > 0.001) == moves

@@ -3,7 +3,7 @@
 import threading
 from collections import deque
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -22,6 +22,13 @@ from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Robot
 
 _LATENCIES_KEPT = 5
+
+
+@runtime_checkable
+class Connection(Protocol):
+    """A policy that can die between two requests."""
+
+    def require_connected(self) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -62,6 +69,13 @@ class Conversation:
     @property
     def expected_latency_s(self) -> float:
         return max(self._latencies_s, default=0.0)
+
+    def require_server(self) -> None:
+        """Raise if the server is gone. A request in flight tells of that itself, and of why."""
+        policy = self._counterpart.policy
+        is_in_flight = self._pending is not None and not self._pending[0].has_succeeded
+        if isinstance(policy, Connection) and not is_in_flight:
+            policy.require_connected()
 
     def ask(self, state: ArmState, course: Course, playing: Answer | None) -> None:
         """Send the present observation. `playing` is the answer that the course now follows."""

@@ -8,6 +8,7 @@ from typing import Protocol
 from pydantic import JsonValue
 
 from franka_vla_client import watchdog
+from franka_vla_client.garbage import collection_paused
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import ControlLost, Fault, GoalRejected
 from franka_vla_core.motion.course import Course
@@ -97,6 +98,7 @@ class Driver:
                 "Do not suspend it, and check this computer's load and memory."
             )
 
+    @collection_paused()
     def steer(self, replan: Callable[[Handover], Course | None]) -> bool:
         """Send the goal of the course that `replan` returns, if any, and adopt that course."""
         planning_s = PLANNING_S

@@ -8,7 +8,7 @@ import numpy as np
 from franka_vla_client.driver import UNCONFIRMED_REST, Driver, halting_on_error
 from franka_vla_core.errors import Fault
 from franka_vla_core.limits import FINGER_TRAVEL_M
-from franka_vla_core.motion.chunk import Chunk, usable_range
+from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import Robot
 
@@ -26,7 +26,7 @@ def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
     rig = rig.model_copy(update={"motion": rig.motion.model_copy(update=motion)})
     driver = Driver(robot, rig, stop)
     start_rad = robot.held_position_rad()
-    home_rad = np.clip(rig.arm.home_rad, *usable_range(rig.limits))
+    home_rad = np.clip(rig.arm.home_rad, *rig.target_range_rad)
     steps = math.ceil(np.abs(home_rad - start_rad).max() / _STEP_RAD) + 1
     targets_rad = np.linspace(start_rad, home_rad, steps + 1)[1:]
     opening_m = 0.0 if driver.course.closed else FINGER_TRAVEL_M

@@ -32,6 +32,10 @@ class PolicyCall:
         # A daemon, since a hung server must not keep the program from ending.
         threading.Thread(target=self._infer, args=(policy, request), daemon=True).start()
 
+    @property
+    def has_succeeded(self) -> bool:
+        return self._reply.done() and self._reply.exception() is None
+
     def charge(self, simulated: SimulatedTime, stop: threading.Event) -> None:
         """Wait for the reply in real time, and hold it back until the simulation has caught up."""
         started_s = time.monotonic()

@@ -8,7 +8,7 @@ from statistics import median
 
 import numpy as np
 
-from franka_vla_client import watchdog
+from franka_vla_client import safeguards, watchdog
 from franka_vla_client.observing import NO_CONTRACT, agreed_contract, fresh_frames
 from franka_vla_client.policy_call import PolicyCall, SimulatedTime
 from franka_vla_core.collision import CollisionModel
@@ -20,6 +20,7 @@ from franka_vla_core.motion.plan import Handover
 from franka_vla_core.observation import pack_observation
 from franka_vla_core.remote_policy import RemotePolicy
 from franka_vla_core.rig import Rig
+from franka_vla_core.rig.schema import Waiver
 from franka_vla_core.robot import Robot
 
 _TRIAL_GOALS = 10
@@ -51,8 +52,24 @@ def check_rig(rig: Rig) -> Finding:
     return Finding("rig", True, f"{limits}, {rig.policy.step_rate_hz} Hz steps, {poses}")
 
 
-def check_robot(robot: Robot, rig: Rig) -> Iterator[Finding]:
-    arm = attempt("arm", lambda: _arm(robot, rig))
+def check_safeguards(rig: Rig, is_real: bool) -> Iterator[Finding]:
+    """Say what a start over ROS would be refused for, and what the rig does without."""
+    limit = f"trips at {rig.guards.max_external_force_n:g} N"
+    yield _safeguard("force_guard", safeguards.missing_force_guard(rig), limit, rig)
+    if is_real:
+        done = "every camera that the policy sees is calibrated"
+        yield _safeguard("calibration", safeguards.missing_calibration(rig), done, rig)
+
+
+def _safeguard(waiver: Waiver, lack: str | None, present: str, rig: Rig) -> Finding:
+    subject = waiver.replace("_", " ")
+    if lack and waiver in rig.guards.waive:
+        return Finding(subject, None, "the rig's guards.waive does without it")
+    return Finding(subject, not lack, safeguards.refusal(waiver, lack, rig) if lack else present)
+
+
+def check_robot(robot: Robot, rig: Rig, measures_force: bool = True) -> Iterator[Finding]:
+    arm = attempt("arm", lambda: _arm(robot, rig, measures_force))
     yield arm
     yield attempt("cameras", lambda: _cameras(robot, rig))
     if arm.passed:
@@ -62,7 +79,7 @@ def check_robot(robot: Robot, rig: Rig) -> Iterator[Finding]:
 
 
 def check_server(
-    robot: Robot | None, rig: Rig, server: str, api_key: str | None, prompt: str
+    robot: Robot | None, rig: Rig, server: str, api_key: str | None, prompt: str, is_real: bool
 ) -> Iterator[Finding]:
     """Stop at the first failure, since each step needs the one before."""
     subject = "server"
@@ -73,6 +90,10 @@ def check_server(
             contract = agreed_contract(policy.announcement, rig)
             if policy.announcement.contract:
                 yield Finding(subject, True, "matches the rig")
+            elif is_real:
+                yield _safeguard(
+                    "contract", safeguards.missing_contract(policy.announcement), "", rig
+                )
             else:
                 yield Finding(subject, None, NO_CONTRACT)
             if robot is None:
@@ -87,14 +108,15 @@ def check_server(
         yield Finding(subject, False, str(error))
 
 
-def _arm(robot: Robot, rig: Rig) -> str:
+def _arm(robot: Robot, rig: Rig, measures_force: bool) -> str:
     robot.check_health()
     state = robot.state()
     watchdog.require_sound(state, robot.held_position_rad(), robot.now_s(), rig)
     if not watchdog.is_still(state):
         raise Fault("The arm is moving. Stop whatever commands it, then check again.")
     from_home_rad = np.abs(state.joints_rad - rig.arm.home_rad).max()
-    return f"at rest, {from_home_rad:.2f} rad from home, {state.external_force_n:.0f} N on it"
+    force = f"{state.external_force_n:.0f} N on it" if measures_force else "force not measured"
+    return f"at rest, {from_home_rad:.2f} rad from home, {force}"
 
 
 def _cameras(robot: Robot, rig: Rig) -> str:

@@ -103,6 +103,7 @@ class Rollout:
                 on_tick(tick)
             if schedule.succeeded and schedule.succeeded():
                 return "succeeded"
+            self._conversation.require_server()
             if driver.course.last_step < schedule.steps:
                 self._converse(tick.step)
             elif driver.is_finished:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
+from franka_vla_client import safeguards
 from franka_vla_client.conversation import Counterpart
 from franka_vla_client.no_log import NoLog
 from franka_vla_client.observing import NO_CONTRACT, agreed_contract
@@ -78,6 +79,8 @@ def run_connected(
     simulation: Simulation | None = None,
 ) -> RunSummary:
     """As `run_policy`, for a policy that is already at hand."""
+    if simulation is None and safeguards.is_real(robot):
+        safeguards.require("contract", safeguards.missing_contract(announcement), rig)
     contract = agreed_contract(announcement, rig)
     setup = RunSetup(
         server=options.server,
@@ -115,15 +118,14 @@ def run_connected(
 
 
 def _prompt(options: RunOptions, announcement: Announcement, simulation: Simulation | None) -> str:
-    if options.prompt is not None:
-        return options.prompt
-    if simulation and simulation.prompt:
-        return simulation.prompt
-    if announcement.replay:
-        return announcement.replay.prompt
-    if simulation:
-        return ""
-    raise InputError("The policy needs to be told what to do. Give a prompt.")
+    prompt = options.prompt
+    if prompt is None:
+        replayed = announcement.replay.prompt if announcement.replay else ""
+        prompt = (simulation.prompt if simulation else "") or replayed
+    is_bare_table = simulation is not None and simulation.task is None
+    if not prompt.strip() and not is_bare_table:
+        raise InputError("The prompt is empty, and the policy must be told what to do. Give one.")
+    return prompt
 
 
 def _default_steps(announcement: Announcement, rig: Rig) -> int:

@@ -40,6 +40,7 @@ class RunLog:
         self.folder = folder
         self._header = LogHeader.of_run(rig, epoch_ns, setup)
         self._arm_names = list(rig.arm.joint_names)
+        self._has_force = setup.robot == "simulated" or rig.ros.robot_state is not None
         self._names = [*rig.arm.joint_names, *rig.arm.finger_names]
         self._failure_raised = False
         records = {
@@ -52,8 +53,9 @@ class RunLog:
         positions = np.concatenate([state.joints_rad, state.fingers_m], dtype=np.float64)
         velocities = np.concatenate([state.velocities_rad_s, (0.0, 0.0)])
         self._joints(log_format.STATE, state.time_s, self._names, positions, velocities)
-        force = partial(encode, log_format.FORCE, float(state.external_force_n))
-        self._writer.put(log_format.FORCE, self._time_ns(state.time_s), force)
+        if self._has_force:
+            force = partial(encode, log_format.FORCE, float(state.external_force_n))
+            self._writer.put(log_format.FORCE, self._time_ns(state.time_s), force)
 
     def command(self, time_s: float, target: FloatArray) -> None:
         """Record the policy's target being played: 7 joints and one finger's opening in m."""

@@ -3,9 +3,10 @@
 import numpy as np
 import pytest
 
-from franka_vla_client.ros.clock_offset import ClockOffset
+from franka_vla_client.ros.clock_offset import ClockOffset, slew
 from franka_vla_client.ros.image_age import image_age_s
 from franka_vla_client.ros.joint_order import by_name
+from franka_vla_core.motion.plan import KNOT_NS, LEAD_IN_KNOTS
 
 MS = 1_000_000
 OFFSET = 1_700_000_000_000 * MS
@@ -36,6 +37,28 @@ def test_the_estimate_follows_drift_and_never_runs_ahead(drift_ppm):
         network.deliver()
         assert 0 <= network.offset - network.clock.offset_ns < 4 * MS
     assert network.clock.is_confirmed
+
+
+@pytest.mark.parametrize("slew_ppm", [-2000, -4500])
+def test_a_trusted_estimate_leads_by_less_than_a_goal_begins_early(slew_ppm):
+    network, leads = Network(), []
+    for _ in range(1000):
+        network.offset += 20 * slew_ppm
+        network.deliver()
+        if network.clock.is_confirmed:
+            leads.append(network.clock.offset_ns - network.offset)
+    assert 0 < max(leads) < LEAD_IN_KNOTS * KNOT_NS / 2
+
+
+@pytest.mark.parametrize(("slew_ppm", "is_racing"), [(0, False), (2000, False), (83_333, True)])
+def test_a_fast_slew_is_noticed_and_measured(slew_ppm, is_racing):
+    network, samples = Network(), []
+    for count in range(250):
+        network.offset += 20 * slew_ppm
+        samples.append(network.sample())
+        network.clock.observe(*samples[-1])
+        assert count < 15 or network.clock.is_racing == is_racing
+    assert slew(samples) * 1e6 == pytest.approx(slew_ppm, rel=0.02, abs=300)
 
 
 def test_a_few_late_messages_suspend_trust_and_no_more():

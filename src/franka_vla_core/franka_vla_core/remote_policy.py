@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from websockets.exceptions import ConnectionClosed, InvalidStatus, WebSocketException
 from websockets.frames import CloseCode
+from websockets.protocol import State
 from websockets.sync.client import ClientConnection, connect
 
 from franka_vla_core import wire
@@ -80,6 +81,12 @@ class RemotePolicy:
             self.close()
             raise
 
+    def require_connected(self) -> None:
+        """Raise if the server has hung up, died or gone out of reach. This does not wait."""
+        protocol = self._connection.protocol if self._connection else None
+        if protocol and protocol.state is not State.OPEN:
+            raise Fault(self._why_closed(ConnectionClosed(protocol.close_rcvd, None)))
+
     def close(self) -> None:
         """Hang up at once, from any thread. A closing handshake would wait for a hung server."""
         self._closed = True
@@ -112,6 +119,7 @@ class RemotePolicy:
     def _keep_connection(self, *arguments: Any, **options: Any) -> ClientConnection:
         """Let `close` reach the socket while hands are still being shaken."""
         self._connection = ClientConnection(*arguments, **options)
+        _keep_alive(self._connection.socket)
         return self._connection
 
     def _watch_greeting(self, greeted: threading.Event) -> None:
@@ -193,6 +201,17 @@ class RemotePolicy:
         line = " ".join(text[: 10 * _MAX_CAUSE_CHARACTERS].split())
         line = "".join(filter(str.isprintable, line))
         return line if len(line) <= _MAX_CAUSE_CHARACTERS else f"{line[:_MAX_CAUSE_CHARACTERS]}…"
+
+
+def _keep_alive(connection: socket.socket) -> None:
+    """Notice within 4 s that the server's computer or cable is gone.
+
+    Its kernel answers these probes even during an inference, in which openpi answers no ping.
+    """
+    connection.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, 1)
+    for name, value in (("TCP_KEEPIDLE", 1), ("TCP_KEEPINTVL", 1), ("TCP_KEEPCNT", 3)):
+        if hasattr(socket, name):  # macOS lacks the first.
+            connection.setsockopt(socket.IPPROTO_TCP, getattr(socket, name), value)
 
 
 def _cause_in_traceback(text: str) -> str:

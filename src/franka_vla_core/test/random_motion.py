@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import playback
 
-from franka_vla_core.motion.chunk import Chunk, usable_range
+from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.course import Course
 from franka_vla_core.motion.plan import Handover
 from franka_vla_core.motion.splice import BLEND_STEPS
@@ -22,7 +22,7 @@ class NoObstacles:
         return None
 
 
-def random_chunk(rng, start_rad, limits):
+def random_chunk(rng, start_rad, rig):
     length = int(rng.choice([1, 2, 10, 50, 50, 50, 100]))
     steps = np.tile(rng.normal(0, rng.choice([0.001, 0.01, 0.04]), 7), (length, 1))
     kind = rng.choice(["line", "walk", "reversal", "pause", "spike", "zigzag"])
@@ -42,7 +42,7 @@ def random_chunk(rng, start_rad, limits):
     openings = np.full(length, rng.choice([0.0, 0.04], p=[0.1, 0.9]))
     if rng.random() < 0.3:
         openings[rng.integers(length) :] = 0.04 - openings[0]
-    return Chunk(np.clip(targets, *usable_range(limits)), openings)
+    return Chunk(np.clip(targets, *rig.target_range_rad), openings)
 
 
 class Trial:
@@ -59,7 +59,7 @@ class Trial:
             "policy": {"step_rate_hz": int(rng.choice([5, 15, 30, 30, 100]))},
         }
         self.rig = load_rig(overrides=settings)
-        lower, upper = usable_range(self.rig.limits)
+        lower, upper = self.rig.target_range_rad
         start = np.clip(rng.uniform(lower - 0.5, upper + 0.5), lower, upper)
         self.now_s = float(rng.uniform(0, 3000))
         course = Course.at_rest(self.rig, start, False, self.now_s)
@@ -72,9 +72,7 @@ class Trial:
         played = 0
         while played < CHUNKS_PER_SEED:
             seen = self.course.bookmark(self.now_s)
-            chunk = random_chunk(
-                self.rng, self.course.plan.reference_rad(self.now_s), self.rig.limits
-            )
+            chunk = random_chunk(self.rng, self.course.plan.reference_rad(self.now_s), self.rig)
             self.pass_time(self.rng.choice([0, 0.15, 0.45, 0.9]))
             course = self.course.with_chunk(chunk, seen, self.handover())
             if course:

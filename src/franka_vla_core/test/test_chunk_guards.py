@@ -32,7 +32,7 @@ def check(actions, rig=RIG, observed=HOME):
         (changed((3, 7), np.inf), r"NaN or inf \(gripper"),
         (holding()[:, :7], "shape"),
         (holding()[0], "shape"),
-        (holding()[None], "shape"),
+        (np.stack([holding()] * 2), "shape"),
         (holding()[:0], "shape"),
         (np.tile(holding(), (21, 1)), "shape"),
         (holding().astype(int), "type int"),

@@ -154,3 +154,12 @@ def test_the_blend_stays_among_the_targets(first_two):
     reached = path.positions_rad(np.arange(1.0, path.end, 0.25))[:, 0]
     assert min(0, *first_two) - 0.01 <= reached.min()
     assert reached.max() <= max(0, *first_two) + 0.01
+
+
+@pytest.mark.parametrize("now_s", [1.0, 1.001, 1.019])
+def test_a_goal_in_motion_begins_in_the_past_of_a_clock_that_is_20_ms_behind(now_s):
+    running = played(started(ramp(0.02)), 0.9)
+    goal = running.renewed(at(now_s)).goal
+    assert goal.times_s[0] <= now_s - 0.02
+    command = playback.handed_over(running.goal, goal, now_s - 0.02)
+    assert max(playback.shares(command).values()) <= 1

@@ -1,6 +1,8 @@
 """joint_trajectory_controller, and the reflexes of the arm that it commands.
 
-It is set up as the client demands of the real one: `interpolate_from_desired_state` is true.
+It is set up as the client demands of the real one: `interpolate_from_desired_state` is true. Like
+the real arm under effort control, it trips on measured speed and position. It is stricter in one
+way: it also trips on a command past a limit, which the real arm would only feel as a jolt.
 """
 
 import math
@@ -16,10 +18,11 @@ TICK_NS = 1_000_000
 TICK_S = TICK_NS / NANOSECONDS
 _END_VELOCITY_RAD_S = float(np.finfo(np.float32).eps)
 _ROUNDING = 1e-6
+_STILL_RAD_S = 1e-3
 
 
 class TrajectoryController:
-    """Plays goals at 1 kHz, and stops for good when its command breaks the arm's own limits."""
+    """Plays goals at 1 kHz, and stops for good when it or the arm breaks the arm's own limits."""
 
     def __init__(self, joints_rad: FloatArray, limits: JointLimits) -> None:
         self._limits = limits
@@ -72,6 +75,21 @@ class TrajectoryController:
             self.trip(violation)
         else:
             self._recent_rad = commands_rad[-3:]
+
+    def watch(self, joints_rad: FloatArray, velocities_rad_s: FloatArray) -> None:
+        """Trip if the measured arm is at a joint's stop, or too fast."""
+        if self.reflex:
+            return
+        limits = self._limits
+        down, up = limits.allowed_speeds(joints_rad)
+        broken = {
+            "position": (joints_rad <= limits.lower_rad) | (joints_rad >= limits.upper_rad),
+            "velocity": np.maximum(velocities_rad_s - up, -velocities_rad_s - down) > _STILL_RAD_S,
+        }
+        for quantity, is_broken in broken.items():
+            if is_broken.any():
+                self.trip(f"joint {is_broken.argmax() + 1} passed its {quantity} limit")
+                return
 
     def reference(self, time_s: float) -> tuple[FloatArray, FloatArray]:
         """Return the commanded position and velocity."""

@@ -1,13 +1,8 @@
 """The arm's motors and surfaces, which every simulator shares."""
 
-import numpy as np
-
 from franka_vla_core.pose import Pose
 from franka_vla_sim.layout import Shape
 
-# The gains that franka_ros2 gives joint_trajectory_controller.
-STIFFNESS_NM_RAD = np.array([600.0, 600.0, 600.0, 600.0, 250.0, 150.0, 50.0])
-DAMPING_NM_S_RAD = np.array([30.0, 30.0, 30.0, 30.0, 10.0, 10.0, 5.0])
 TORQUE_LIMIT_NM = (87.0, 87.0, 87.0, 87.0, 12.0, 12.0, 12.0)
 
 ROTOR_INERTIA_KG_M2 = 0.1

@@ -42,8 +42,9 @@ class SimulatedRobot:
             for step in range(self._steps + 1, due_steps + 1):
                 self.controller.advance(step / PHYSICS_RATE_HZ)
                 self.world.step(*self.controller.reference(step / PHYSICS_RATE_HZ), self._close)
+                self.world_state = measured = self.world.state()
+                self.controller.watch(measured.joints_rad, measured.velocities_rad_s)
             self._steps, self._grip_is_new = due_steps, False
-            self.world_state = self.world.state()
         self._now_s = max(self._now_s, time_s)
 
     def state(self) -> ArmState:

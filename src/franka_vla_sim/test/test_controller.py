@@ -91,3 +91,19 @@ def test_after_a_reflex_it_takes_no_goal_until_restarted():
     controller.restart(HOME)
     controller.accept(goal((2, 0.1)))
     assert controller.is_playing
+
+
+@pytest.mark.parametrize(
+    ("model", "angle", "speed", "reflex"),
+    [
+        ("panda", 0, 2.17, None),
+        ("panda", 0, -2.18, "joint 1 passed its velocity limit"),
+        ("panda", 2.8973, 0, "joint 1 passed its position limit"),
+        ("fr3", 2.7, -1.0, None),
+        ("fr3", 2.7, 1.0, "joint 1 passed its velocity limit"),
+    ],
+)
+def test_the_measured_arm_trips_a_reflex_whatever_the_command(model, angle, speed, reflex):
+    controller = TrajectoryController(HOME, ARM_LIMITS[model])
+    controller.watch(HOME + angle * JOINT_1, speed * JOINT_1)
+    assert controller.reflex == reflex

@@ -2,7 +2,7 @@
 
 import textwrap
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, ExitStack
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -20,6 +20,12 @@ if TYPE_CHECKING:
     from franka_vla_core.robot import Robot
 
 _MARKS = {True: "ok", False: "FAILED", None: "skipped"}
+_JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
+    ("DATASET",): (),
+    ("--robot-computer",): ("--rig",),
+    ("--world", "--planner"): ("--task", "--seed", "--out", "--rig"),
+}
+"""The options that choose each job but the preflight, and the others that it takes."""
 
 
 def check(
@@ -32,7 +38,9 @@ def check(
     sim: SimOption = False,
     task: TaskOption = None,
     seed: SeedOption = None,
-    prompt: Annotated[str, typer.Option(help="The instruction for the trial chunk.")] = "",
+    prompt: Annotated[
+        str | None, typer.Option(help="With --server: the instruction for the trial chunk.")
+    ] = None,
     out: Annotated[
         Path | None,
         typer.Option(
@@ -45,27 +53,35 @@ def check(
     planner: Annotated[
         PlannerName | None, typer.Option(help="Test this planner, in place of a robot.")
     ] = None,
+    robot_computer: Annotated[
+        bool,
+        typer.Option(
+            "--robot-computer", help="Check that this computer can run the arm's driver. No more."
+        ),
+    ] = False,
     api_key: ApiKeyOption = None,
     rig_file: RigOption = None,
 ) -> None:
     """Check the rig, robot, cameras and server without moving anything, or check a dataset."""
-    if (world or planner) and (dataset or server or sim):
-        raise InputError(
-            "--world and --planner test a simulator and a planner alone. Check a dataset, "
-            "--server or --sim in a command of its own."
-        )
-    if (task, seed) != (None, None) and not (sim or world or planner):
-        raise InputError("--task and --seed are for a simulation. Add --sim.")
+    given = {"DATASET": dataset, "--robot-computer": robot_computer or None, "--world": world}
+    given |= {"--planner": planner, "--server": server, "--sim": sim or None, "--task": task}
+    given |= {"--seed": seed, "--prompt": prompt, "--out": out, "--rig": rig_file}
+    _require_one_job([option for option, value in given.items() if value is not None])
     if dataset is not None:
         from franka_vla_data.cli import check_dataset
 
         check_dataset(dataset)
         return
 
-    from franka_vla_client import preflight
     from franka_vla_core.output import require_unused_folder
     from franka_vla_core.rig import load_rig
 
+    if robot_computer:
+        from franka_vla_client.robot_computer import check_robot_computer
+
+        findings = check_robot_computer(load_rig(rig_file, apply_extrinsics=False))
+        _require_passed(findings, "Not fit to run the driver")
+        return
     rig = load_rig(rig_file)
     if out is not None:
         require_unused_folder(out)
@@ -76,24 +92,57 @@ def check(
         scene = SceneChoice(task or "pick_place", seed).spec()
         _require_passed(check_back_ends(rig, world, planner, scene, out), "Not fit to make data")
         return
+    robot = _simulated_robot(rig, task, seed) if sim else None
+    _require_passed(_preflight(rig, robot, out, server, api_key, prompt or ""), "Not ready to run")
 
-    def findings() -> Iterator["Finding"]:
-        yield preflight.check_rig(rig)
-        with ExitStack() as stack:
-            try:
-                robot = stack.enter_context(_open_robot(rig, sim, task, seed))
-            except FrankaVlaError as error:
-                robot = None
-                yield preflight.Finding("arm", False, str(error))
-            if robot is not None:
-                yield from preflight.check_robot(robot, rig)
-                yield _overlay(robot, rig, out)
-            if server is None:
-                yield preflight.Finding("server", None, "give --server to check it")
+
+def _require_one_job(options: list[str]) -> None:
+    """`check` has several jobs, and an option of another would be without effect."""
+    for chosen_by, takes in _JOBS.items():
+        if chooser := next((option for option in options if option in chosen_by), None):
+            if others := [option for option in options if option not in chosen_by + takes]:
+                raise InputError(
+                    f"{chooser} is checked alone, so {' and '.join(others)} would have no effect. "
+                    "Check the rest in a command of its own."
+                )
+            return
+    for option, needed in (("--task", "--sim"), ("--seed", "--sim"), ("--prompt", "--server")):
+        if option in options and needed not in options:
+            raise InputError(f"{option} has no effect without {needed}. Add {needed}.")
+
+
+def _preflight(
+    rig: "Rig",
+    simulated: AbstractContextManager["Robot"] | None,
+    out: Path | None,
+    server: str | None,
+    api_key: str | None,
+    prompt: str,
+) -> Iterator["Finding"]:
+    from franka_vla_client import preflight, safeguards
+    from franka_vla_client.ros.cell_check import check_cell
+    from franka_vla_client.ros.connect import ros_robot
+
+    yield preflight.check_rig(rig)
+    with ExitStack() as stack:
+        robot = over_ros = None
+        try:
+            if simulated:
+                robot = stack.enter_context(simulated)
             else:
-                yield from preflight.check_server(robot, rig, server, api_key, prompt)
-
-    _require_passed(findings(), "Not ready to run")
+                robot = over_ros = stack.enter_context(ros_robot(rig, prepare=False))
+        except FrankaVlaError as error:
+            yield preflight.Finding("arm", False, str(error))
+        if robot is not None:
+            yield from preflight.check_robot(robot, rig, bool(simulated or rig.ros.robot_state))
+            yield _overlay(robot, rig, out)
+        if not simulated:
+            yield from check_cell(over_ros, rig)
+        if server is None:
+            yield preflight.Finding("server", None, "give --server to check it")
+        else:
+            is_real = not simulated and (robot is None or safeguards.is_real(robot))
+            yield from preflight.check_server(robot, rig, server, api_key, prompt, is_real)
 
 
 def _require_passed(findings: Iterator["Finding"], verdict: str) -> None:
@@ -102,13 +151,8 @@ def _require_passed(findings: Iterator["Finding"], verdict: str) -> None:
         raise InputError(f"{verdict}. Mend what failed above: {', '.join(failed)}.")
 
 
-def _open_robot(
-    rig: "Rig", sim: bool, task: str | None, seed: int | None
-) -> AbstractContextManager["Robot"]:
-    if not sim:
-        from franka_vla_client.ros.connect import ros_robot
-
-        return ros_robot(rig, prepare=False)
+@contextmanager
+def _simulated_robot(rig: "Rig", task: str | None, seed: int | None) -> Iterator["Robot"]:
     from franka_vla_bringup.simulated_run import SceneChoice, simulated_robot
     from franka_vla_sim.randomization import Randomization
     from franka_vla_sim.scenes import build_scene
@@ -116,7 +160,8 @@ def _open_robot(
     # Cameras that randomization had moved would look bumped in the overlay.
     in_place = {"randomization": Randomization(cameras=False)}
     spec = SceneChoice(task, seed).spec().model_copy(update=in_place)
-    return simulated_robot(build_scene(spec, rig), rig)
+    with simulated_robot(build_scene(spec, rig), rig) as robot:
+        yield robot
 
 
 def _overlay(robot: "Robot", rig: "Rig", out: Path | None) -> "Finding":

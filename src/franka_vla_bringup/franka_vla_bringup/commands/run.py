@@ -80,6 +80,8 @@ def run(
     require_unused_folder(out)
     if latency is not None and not math.isfinite(latency):
         raise InputError(f"--latency must be a number of seconds, not {latency}.")
+    if sim and task is None and user_objects is not None:
+        raise InputError("--user-objects has no effect on an empty table. Add --task.")
     options = RunOptions(server, out, prompt, steps, mode, exec_horizon, api_key)
     if sim:
         from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation

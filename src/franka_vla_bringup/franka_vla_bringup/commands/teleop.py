@@ -27,7 +27,9 @@ def teleop(
     prompt: Annotated[
         str | None, typer.Option(help="What the episodes show. Default: the scene's prompt.")
     ] = None,
-    format: Annotated[Literal["v3.0", "v2.1"], typer.Option(help="LeRobot's version.")] = "v3.0",
+    format: Annotated[
+        Literal["v3.0", "v2.1"] | None, typer.Option(help="LeRobot's version.", show_default="v3.0")
+    ] = None,
     image_size: Annotated[
         str | None, typer.Option(metavar="WxH", help="In pixels.", show_default="the rig's")
     ] = None,
@@ -44,6 +46,10 @@ def teleop(
 
     if not sim and (task, seed, user_objects) != (None,) * 3:
         raise InputError("--task, --seed and --user-objects are for a simulation. Add --sim.")
+    if task is None and user_objects is not None:
+        raise InputError("--user-objects has no effect on an empty table. Add --task.")
+    if format is not None and out is None:
+        raise InputError("--format has no effect unless a dataset is recorded. Add --out.")
     if out and not (task if prompt is None else prompt.strip()):
         raise InputError("A dataset must say what its episodes show. Give --prompt.")
     if out and runs and out.resolve() in (runs.resolve(), *runs.resolve().parents):
@@ -62,4 +68,4 @@ def teleop(
     settings = validated(CellSettings, given | {"scene": scene, "image_size": size}, "An option")
     cell = settings.open(JOGGING_LIMIT_SCALE)
     with stop_on_signals() as stop:
-        teleoperate(cell, TeleopOptions(out, format, runs, seed or 0), stop)
+        teleoperate(cell, TeleopOptions(out, format or "v3.0", runs, seed or 0), stop)

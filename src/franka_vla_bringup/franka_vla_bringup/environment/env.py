@@ -58,7 +58,7 @@ class FrankaEnv(gymnasium.Env[Observation, ArrayLike]):
         given: dict[str, object] = {"sim": sim, "config": config, "task": task, "prompt": prompt}
         given |= {"image_size": image_size, "scene": scene, "world": world}
         self._cell = validated(CellSettings, given, "FrankaEnv").open(kind.most_limit_scale)
-        if not sim and task and prompt is None:
+        if not sim and prompt is None:
             _logger.warning("A real scene has no prompt of its own, so it is empty. Give prompt=.")
         self.rig, self.contract = self._cell.rig, self._cell.contract
         self._actions = kind(self.rig)

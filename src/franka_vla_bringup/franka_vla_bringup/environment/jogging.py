@@ -41,7 +41,10 @@ class Jogger:
     """A move is (dx, dy, dz) in m and a rotation vector in rad, in base axes at the fingertips."""
 
     def __init__(self, rig: Rig) -> None:
-        self._limits, self._step_s = rig.limits, rig.policy.step_s
+        self._limits, self._step_s = rig.command_limits, rig.policy.step_s
+        lowest_rad, highest_rad = rig.target_range_rad
+        self._lowest_rad = np.maximum(lowest_rad, self._limits.lower_rad + LIMIT_MARGIN_RAD)
+        self._highest_rad = np.minimum(highest_rad, self._limits.upper_rad - LIMIT_MARGIN_RAD)
         self._collisions = CollisionModel(rig)
         speeds = _SPEEDS_AT_FULL_LIMITS * rig.motion.limit_scale
         self.longest_move: FloatArray = np.repeat(speeds * self._step_s, 3)
@@ -87,12 +90,11 @@ class Jogger:
 
     def _margins_m(self, joints_rad: FloatArray, jacobians: FloatArray) -> FloatArray:
         """Return all that should stay positive: (n, 7) to (n, margins)."""
-        limits = self._limits
-        to_ends_rad = np.hstack([joints_rad - limits.lower_rad, limits.upper_rad - joints_rad])
+        to_ends_rad = np.hstack([joints_rad - self._lowest_rad, self._highest_rad - joints_rad])
         return np.hstack(
             [
                 self._collisions.clearances_m(joints_rad) - CLEARANCE_M,
-                (to_ends_rad - LIMIT_MARGIN_RAD) * _LEVER_M,
+                to_ends_rad * _LEVER_M,
                 np.linalg.svd(jacobians, compute_uv=False)[:, -1:] - LEAST_SINGULAR_VALUE,
             ]
         )

@@ -69,7 +69,7 @@ class TargetStream:
         threshold_m = self._rig.policy.gripper.threshold_m
         changes = change_steps(np.array([opening_m]), self.closed, threshold_m)
         if changes or np.abs(target_rad - self.target_rad).max() > _SAME_RAD:
-            speeds_rad_s = self._rig.limits.velocity_rad_s
+            speeds_rad_s = self._rig.command_limits.velocity_rad_s
             self._play(lambda trail: trail.to(target_rad, speeds_rad_s), opening_m)
 
     def stop(self) -> None:

@@ -42,6 +42,7 @@ _FAULTS: dict[Outcome, tuple[str, ...]] = {
         "The request is too large",
         "The policy's (reply has no|actions have)",
         "Stopped on request",
+        "The link to the arm",
         ".* could not be written",
     ),
     "collision": (

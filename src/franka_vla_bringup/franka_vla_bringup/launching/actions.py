@@ -3,17 +3,20 @@
 import json
 import shlex
 import subprocess
+import sys
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from ament_index_python.packages import get_package_prefix, get_package_share_directory
 from launch import LaunchDescription
-from launch.actions import DeclareLaunchArgument, OpaqueFunction, Shutdown
+from launch.actions import DeclareLaunchArgument, LogInfo, OpaqueFunction, Shutdown
 from launch.substitutions import Command, LaunchConfiguration
 from launch_ros.actions import Node
 from launch_ros.parameter_descriptions import ParameterValue
 
+from franka_vla_bringup.launching import outlast
 from franka_vla_bringup.launching.process import BRINGUP, Process
 
 type Arguments = Mapping[str, tuple[str | None, str]]
@@ -66,12 +69,22 @@ def _node(process: Process) -> Any:
         arguments=process.arguments,
         parameters=parameters,
         remappings=list(process.remappings.items()),
-        prefix="env --block-signal=INT" if process.outlasts_ctrl_c else None,
+        prefix=shlex.join([sys.executable, "-I", outlast.__file__])
+        if process.outlasts_ctrl_c
+        else None,
+        exec_name=process.executable,  # Or its log would bear the prefix's name.
         sigterm_timeout=str(process.grace_s),
         sigkill_timeout=str(process.grace_s),
-        on_exit=Shutdown(reason=f"{process.executable} ended") if process.essential else None,
+        on_exit=partial(_after_exit, process),
         output="screen",
     )
+
+
+def _after_exit(process: Process, exit: Any, context: Any) -> list[Any]:
+    shutdown = Shutdown(reason=f"{process.executable} ended")
+    if process.remedy and exit.returncode and not context.is_shutdown:
+        return [LogInfo(msg=f"{process.executable} failed. {process.remedy}"), shutdown]
+    return [shutdown] if process.essential else []
 
 
 def _shared(package: str, file: str) -> str:

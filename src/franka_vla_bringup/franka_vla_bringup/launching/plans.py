@@ -10,6 +10,7 @@ from franka_vla_bringup.launching.process import BRINGUP, ParameterValue, Proces
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
+from franka_vla_core.yaml_files import home_expanded
 
 _REPORT_GRACE_S = 30
 
@@ -24,7 +25,7 @@ class _Arguments(Document):
 
     @property
     def rig_path(self) -> Path | None:
-        return Path(self.rig).expanduser().absolute() if self.rig else None
+        return home_expanded(self.rig).absolute() if self.rig else None
 
 
 class _RealArguments(_Arguments):
@@ -43,9 +44,11 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_RealArguments, arguments, "A launch argument is wrong")
     if chosen.rig_path is None:
         raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
-    rig = load_rig(chosen.rig_path)
+    # A robot computer that runs only the driver needs no copy of the extrinsics file.
+    uses_cameras = chosen.cameras or chosen.camera_tf or chosen.client
+    rig = load_rig(chosen.rig_path, apply_extrinsics=uses_cameras)
     return [
-        *(arm_processes(rig, beside_client=chosen.client) if chosen.robot else []),
+        *(arm_processes(rig, beside_client=True) if chosen.robot else []),
         *([gripper_process(rig)] if chosen.gripper else []),
         *(camera_processes(rig, rig.policy.cameras) if chosen.cameras else []),
         *(camera_frame_processes(rig) if chosen.camera_tf else []),
@@ -56,7 +59,7 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
 def sim_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_SimArguments, arguments, "A launch argument is wrong")
     load_rig(chosen.rig_path)  # One message now, and not one from each node.
-    is_replay = bool(chosen.policy) and Path(chosen.policy, "meta").expanduser().is_dir()
+    is_replay = bool(chosen.policy) and (home_expanded(chosen.policy) / "meta").is_dir()
     scene = chosen.model_dump(include={"task", "seed"})
     scene |= {"rig": str(chosen.rig_path or ""), "dataset": chosen.policy if is_replay else ""}
     robot = Process(
@@ -72,7 +75,7 @@ def sim_plan(arguments: Mapping[str, str]) -> list[Process]:
 def _policy_and_client(chosen: _Arguments, extra: dict[str, ParameterValue]) -> list[Process]:
     processes = []
     if chosen.policy:
-        arguments = [str(Path(chosen.policy).expanduser()), "--port", _local_port(chosen.server)]
+        arguments = [str(home_expanded(chosen.policy)), "--port", _local_port(chosen.server)]
         arguments += ["--rig", str(chosen.rig_path)] if chosen.rig_path else []
         processes.append(Process("franka_vla_policy", "serve", arguments=arguments))
     if chosen.client:

@@ -24,7 +24,9 @@ class Process:
     """A package, a file in its share folder, and `name:=value` words: the robot_description."""
     essential: bool = False
     """Its end is the end of the launch."""
+    remedy: str | None = None
+    """If it fails, the launch says this and ends."""
     outlasts_ctrl_c: bool = False
-    """It ignores Ctrl-C, so that the client can brake, and ends at launch's SIGTERM."""
+    """After Ctrl-C or a closed terminal it runs on until the arm has had time to stop."""
     grace_s: int = 5
     """From Ctrl-C to SIGTERM, and again from there to SIGKILL."""

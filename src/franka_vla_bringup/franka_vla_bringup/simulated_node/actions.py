@@ -1,5 +1,6 @@
 """The trajectory controller's and the gripper's actions, on the simulated arm."""
 
+import math
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -25,7 +26,7 @@ def nanoseconds(time: Any) -> int:
 
 
 class Controller:
-    """It takes only goals like the client's: stamped, in the rig's joint order, and quintic."""
+    """The trajectory controller. It takes only goals like the client's: stamped, and quintic."""
 
     def __init__(
         self,
@@ -36,30 +37,45 @@ class Controller:
         epoch_ns: Callable[[], int],
         is_active: Callable[[], bool],
     ) -> None:
-        self._node, self._joint_names = node, list(rig.arm.joint_names)
+        names = rig.ros.driver_names(rig.arm.prefix)
+        self._node, self._joint_names = node, list(names.joints)
+        self._tolerance_rad = math.inf
         self._simulator, self._mishaps = simulator, mishaps
         self._epoch_ns, self._is_active = epoch_ns, is_active
-        names = rig.ros.driver_names(rig.arm.prefix)
         self._action = DeferredAction(
             node, FollowJointTrajectory, names.follow_joint_trajectory, self._begin
         )
         node.create_service(GetParameters, f"{names.controller}/get_parameters", self._parameters)
 
     def update(self, state: Mapping[str, Any], mishaps: Mishaps) -> None:
+        error_rad = np.abs(np.subtract(state["reference_rad"], state["joints_rad"])).max()
         if not self._is_active():
-            self._abort(_RESULT.INVALID_GOAL, "The controller was deactivated")
+            self._abort(
+                _RESULT.INVALID_GOAL, "Current goal cancelled during deactivate transition."
+            )
         elif not state["is_playing"]:
             self._action.end(succeeded=True)
-        elif mishaps.abort_goals:
+        elif mishaps.abort_goals or error_rad > self._tolerance_rad:
             self._simulator.call("hold")
             self._abort(_RESULT.PATH_TOLERANCE_VIOLATED, "The path tolerance was violated")
 
     def _begin(self, goal: Any) -> bool:
+        mishaps = self._mishaps()
+        if mishaps.clock_jump_s:
+            jumped = {
+                "clock_skew_s": mishaps.clock_skew_s + mishaps.clock_jump_s,
+                "clock_jump_s": 0,
+            }
+            self._node.set_parameters(
+                [Parameter(name, value=each) for name, each in jumped.items()]
+            )
         rejection = self._objection(goal.trajectory) or self._play(goal.trajectory)
         if rejection:
             self._node.get_logger().error(rejection)
             return False
         self._abort(_RESULT.INVALID_GOAL, "The goal was preempted by a newer one")
+        tolerances_rad = [each.position for each in goal.path_tolerance if each.position > 0]
+        self._tolerance_rad = min(tolerances_rad, default=math.inf)
         return True
 
     def _objection(self, trajectory: Any) -> str | None:
@@ -94,6 +110,7 @@ class Controller:
             SIMULATED_PARAMETER: True,
             "interpolate_from_desired_state": self._mishaps().interpolate_from_desired_state,
             "interpolation_method": "splines",
+            "command_interfaces": [self._mishaps().command_interface],
         }
         if known.keys() >= set(request.names):
             values = [Parameter(name, value=known[name]) for name in request.names]
@@ -102,7 +119,7 @@ class Controller:
 
 
 class Hand:
-    """It only opens fully or closes, and it rejects a goal that would make the real one hang."""
+    """The gripper's node. It opens fully or closes, and rejects what would hang the real one."""
 
     def __init__(self, node: Any, rig: Rig, simulator: SimulatorProcess) -> None:
         self._simulator = simulator

@@ -9,17 +9,24 @@ from franka_msgs.srv import SetForceTorqueCollisionBehavior, SetLoad
 from lifecycle_msgs.msg import State
 from rclpy.action import ActionServer
 from rclpy.parameter import Parameter
+from std_srvs.srv import Trigger
 
 from franka_vla_bringup.launching.driver import STATE_BROADCASTER
 from franka_vla_bringup.simulated_node.settings import Mishaps
 from franka_vla_bringup.simulated_node.simulator_process import SimulatorProcess
+from franka_vla_core.errors import Fault
 from franka_vla_core.rig import Rig
 
 JOINT_BROADCASTER = "joint_state_broadcaster"
 
 
 class Driver:
-    """After a reflex it drops the hardware and every controller, as franka_ros2 3.3 does."""
+    """ros2_control_node with franka_hardware.
+
+    A reflex, the stop button or a lost link drops the hardware and every controller. An FR3's can
+    be activated again after the first two. Otherwise only `~/relaunch` helps, which stands for
+    ending the driver and starting it again.
+    """
 
     def __init__(
         self, node: Any, rig: Rig, simulator: SimulatorProcess, mishaps: Callable[[], Mishaps]
@@ -32,7 +39,8 @@ class Driver:
             self.controller: "joint_trajectory_controller/JointTrajectoryController",
         }
         self.active = set(self._types)
-        self._hardware_is_active, self._has_error = True, False
+        self._hardware_is_active, self._has_error, self._has_lost_link = True, False, False
+        self._is_panda = rig.arm.model == "panda"
         manager, settings = rig.ros.controller_manager, rig.ros.service_server
         for kind, name, respond in [
             (srv.ListControllers, f"{manager}/list_controllers", self._list_controllers),
@@ -47,20 +55,30 @@ class Driver:
                 f"{manager}/set_hardware_component_state",
                 self._set_hardware,
             ),
-            (SetLoad, f"{settings}/set_load", self._take_setting),
-            (
-                SetForceTorqueCollisionBehavior,
-                f"{settings}/set_force_torque_collision_behavior",
-                self._take_setting,
-            ),
+            (Trigger, "~/relaunch", self._relaunch),
         ]:
             node.create_service(kind, name, respond)
-        self._recovery = ActionServer(node, ErrorRecovery, rig.ros.error_recovery, self._recover)
+        if settings:
+            node.create_service(SetLoad, f"{settings}/set_load", self._take_setting)
+            thresholds = f"{settings}/set_force_torque_collision_behavior"
+            node.create_service(SetForceTorqueCollisionBehavior, thresholds, self._take_setting)
+        if rig.ros.error_recovery:
+            self._action = ActionServer(node, ErrorRecovery, rig.ros.error_recovery, self._recover)
 
-    def drop_hardware(self, reflex: str) -> None:
+    def update(self, reflex: str | None, mishaps: Mishaps) -> None:
+        self._has_lost_link |= mishaps.link_lost
+        causes = [
+            self._has_lost_link and "the link to the control box timed out",
+            mishaps.stop_button and "the stop button is pressed",
+            reflex,
+            mishaps.reflex and "the parameter reflex is set",
+        ]
+        cause = next(filter(None, causes), None)
+        if cause is None:
+            return
         if not self._has_error:
-            self._node.get_logger().error(f"Motion aborted by reflex: {reflex}.")
-            self._simulator.call("trip", reflex=reflex)
+            self._node.get_logger().error(f"Motion aborted: {cause}.")
+            self._simulator.call("trip", reflex=cause)
         self._hardware_is_active, self._has_error = False, True
         self.active.clear()
 
@@ -77,6 +95,8 @@ class Driver:
         starting, stopping = set(request.activate_controllers), set(request.deactivate_controllers)
         startable = set(self._types) - self.active if self._hardware_is_active else set()
         response.ok = starting <= startable and stopping <= self.active
+        if self._is_panda and not request.activate_asap:
+            self._simulator.call("trip", reflex="a switch raced the control loop")
         if response.ok:
             self.active = self.active - stopping | starting
             if self.controller in starting | stopping:
@@ -92,6 +112,8 @@ class Driver:
         return response
 
     def _set_hardware(self, request: Any, response: Any) -> Any:
+        if self._is_panda:
+            raise Fault("A Panda's real driver would now hang. Launch it again instead.")
         response.ok = request.target_state.id == State.PRIMARY_STATE_ACTIVE and not self._has_error
         self._hardware_is_active |= response.ok
         return response
@@ -106,11 +128,23 @@ class Driver:
         return response
 
     def _recover(self, handle: Any) -> Any:
-        if self._mishaps().stop_button:
+        if self._has_lost_link or self._mishaps().stop_button:
+            cause = "Connection reset by peer" if self._has_lost_link else "User stopped"
+            self._node.get_logger().error(f"Exception during automatic error recovery: {cause}")
             handle.abort()
         else:
-            self._has_error = False
-            self._node.set_parameters([Parameter("reflex", value=False)])
-            self._simulator.call("hold")
+            self._clear_error()
             handle.succeed()
         return ErrorRecovery.Result()
+
+    def _relaunch(self, request: Any, response: Any) -> Any:
+        self._clear_error()
+        self._hardware_is_active, self._has_lost_link = True, False
+        self.active = set(self._types)
+        response.success = True
+        return response
+
+    def _clear_error(self) -> None:
+        self._has_error = False
+        self._node.set_parameters([Parameter("reflex", value=False)])
+        self._simulator.call("hold")

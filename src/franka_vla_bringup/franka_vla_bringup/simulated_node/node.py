@@ -20,6 +20,9 @@ from franka_vla_client.ros import parameters
 from franka_vla_core.rig import Rig, load_rig
 from franka_vla_core.trajectory import NANOSECONDS
 
+_CAMERA_DELAY_NS = 40_000_000
+"""A real camera's stamp is about this old when its picture arrives."""
+
 
 class SimulatedCell:
     """Its own times are nanoseconds since the simulation began."""
@@ -33,7 +36,7 @@ class SimulatedCell:
             rig,
             simulator,
             mishaps,
-            epoch_ns=lambda: self._controller_epoch_ns,
+            epoch_ns=lambda: self._skewed_epoch_ns(mishaps()),
             is_active=lambda: driver.controller in driver.active,
         )
         self._hand = Hand(node, rig, simulator)
@@ -43,26 +46,22 @@ class SimulatedCell:
         self._next_frame_ns = 0
         node.create_service(Trigger, "~/task_succeeded", self._judge_task)
         self.epoch_ns = time.time_ns()
-        self._controller_epoch_ns: int = self._skewed_epoch_ns(mishaps())
 
     def advance(self, time_ns: int) -> None:
         """Simulate up to this time, and publish what is then measured."""
         mishaps = self._mishaps()
         state = self._simulator.call("advance", time_ns=time_ns)
-        if state["reflex"] or mishaps.reflex:
-            self._driver.drop_hardware(state["reflex"] or "the parameter reflex is set")
-        elif mishaps.stop_button:
-            self._simulator.call("hold")
+        self._driver.update(state["reflex"], mishaps)
         self._controller.update(state, mishaps)
         self._hand.update(state)
         if time_ns >= self._next_frame_ns:
             self._next_frame_ns = (time_ns // self._frame_period_ns + 1) * self._frame_period_ns
             for name, rgb in self._simulator.call("render").items():
                 if name != mishaps.silent_camera:
-                    self._cameras[name].publish(rgb, self.epoch_ns + state["measured_ns"])
-        # The clock jumps on a cycle, so that its stamps show a jump before any goal is read by it.
-        epoch_ns = self._controller_epoch_ns = self._skewed_epoch_ns(mishaps)
-        self._arm_topics.publish(state, epoch_ns, time_ns, self._driver.active, mishaps.stop_button)
+                    taken_ns = self.epoch_ns + state["measured_ns"] - _CAMERA_DELAY_NS
+                    self._cameras[name].publish(rgb, taken_ns)
+        epoch_ns = self._skewed_epoch_ns(mishaps)
+        self._arm_topics.publish(state, epoch_ns, time_ns, self._driver.active, mishaps.link_lost)
 
     def _skewed_epoch_ns(self, mishaps: Mishaps) -> int:
         return self.epoch_ns + round(mishaps.clock_skew_s * NANOSECONDS)

@@ -32,10 +32,17 @@ class Mishaps(Document):
     silent_camera: Annotated[
         CameraName | Literal[""], Field(description="This camera sends nothing")
     ] = ""
+    clock_jump_s: Annotated[
+        float, Field(ge=-1e6, le=1e6, description="It jumps this far while the next goal travels")
+    ] = 0.0
     reject_goals: Annotated[bool, Field(description="The controller rejects every goal")] = False
     abort_goals: Annotated[bool, Field(description="The controller aborts every goal")] = False
     stop_button: Annotated[bool, Field(description="The stop button is pressed")] = False
     reflex: Annotated[bool, Field(description="The arm is in a reflex until recovered")] = False
+    link_lost: Annotated[bool, Field(description="The control box's cable is out")] = False
+    command_interface: Annotated[
+        Literal["effort", "position", "velocity"], Field(description="What the controller reports")
+    ] = "effort"
     interpolate_from_desired_state: Annotated[
         bool, Field(description="What the controller reports of this parameter")
     ] = True

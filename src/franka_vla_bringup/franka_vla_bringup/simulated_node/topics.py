@@ -31,10 +31,11 @@ class _Topic:
 
 class ArmTopics:
     def __init__(self, node: Any, rig: Rig) -> None:
-        names, joints = rig.ros.driver_names(rig.arm.prefix), rig.arm.joint_names
+        names = rig.ros.driver_names(rig.arm.prefix)
+        joints = names.joints
         self._controller_name = names.controller_name
         self._joints = _Topic(node, rig.ros.joint_states, JointState(name=joints))
-        self._fingers = _Topic(node, names.finger_states, JointState(name=rig.arm.finger_names))
+        self._fingers = _Topic(node, names.finger_states, JointState(name=names.fingers))
         self._status = _Topic(node, rig.ros.robot_state, FrankaRobotState())
         self._controller = _Topic(
             node, names.controller_state, JointTrajectoryControllerState(joint_names=joints)
@@ -46,11 +47,12 @@ class ArmTopics:
         epoch_ns: int,
         now_ns: int,
         active: Collection[str],
-        stop_button: bool,
+        link_lost: bool,
     ) -> None:
         measured = stamp_message(epoch_ns + state["measured_ns"])
         self._fingers.message.position = array("d", state["fingers_m"])
-        self._fingers.publish(measured)
+        if not link_lost:
+            self._fingers.publish(measured)
         joints_rad = array("d", state["joints_rad"])
         if JOINT_BROADCASTER in active:
             self._joints.message.position = joints_rad
@@ -59,8 +61,7 @@ class ArmTopics:
         is_controlled = self._controller_name in active
         if STATE_BROADCASTER in active:
             status = self._status.message
-            mode = status.ROBOT_MODE_MOVE if is_controlled else status.ROBOT_MODE_IDLE
-            status.robot_mode = status.ROBOT_MODE_USER_STOPPED if stop_button else mode
+            status.robot_mode = status.ROBOT_MODE_MOVE if is_controlled else status.ROBOT_MODE_IDLE
             force = status.o_f_ext_hat_k.wrench.force
             force.x, force.y, force.z = state["force_n"]
             self._status.publish(measured)

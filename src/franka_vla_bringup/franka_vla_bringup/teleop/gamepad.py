@@ -7,6 +7,8 @@ import pygame
 from pygame._sdl2 import controller
 
 from franka_vla_bringup.teleop.intent import Command, Intent
+from franka_vla_client import safeguards
+from franka_vla_core.rig import Rig
 
 HELP = (
     "D-pad: x, y  |  R1, L1: z  |  left stick: roll, pitch  |  right stick: yaw  |  R2: gripper"
@@ -15,6 +17,10 @@ HELP = (
 )
 DEAD_ZONE = 0.2
 """A worn stick does not return to its centre."""
+MAX_UNCHANGED_S = 2.0
+"""A pad that is out of range reports nothing, exactly like one whose buttons are held."""
+_BLUETOOTH = "0500"
+"""How SDL's GUID of a device begins: with its bus."""
 _PULLED, _RELEASED = 0.6, 0.3
 _FULL_SCALE = 32768
 _SHIFTS = (
@@ -37,10 +43,20 @@ _COMMANDS = {
 
 
 class Gamepad:
-    """The first pad that is plugged in, now or later."""
+    """The first pad that is plugged in, now or later.
 
-    def __init__(self) -> None:
+    `real_rig` is that of the real arm which it drives, if any. Such a pad must not be on
+    Bluetooth. A radio dongle looks like a cable, so a pad that reports no change for a while
+    counts as let go.
+    """
+
+    def __init__(self, real_rig: Rig | None = None) -> None:
         controller.init()
+        self._real_rig = real_rig
+        self._reported: tuple[object, ...] = ()
+        self._unchanged_s = 0.0
+        self.notice = ""
+        """Why the pad does nothing, if there is a reason to tell."""
         self._pad: controller.Controller | None = None
         self._may_grip = False
 
@@ -53,10 +69,30 @@ class Gamepad:
         controller.quit()
 
     def read(self, events: Sequence[pygame.Event]) -> Intent:
+        """Call this once a step."""
         pad = self._pad = self._pad or _first_pad()
         if pad is None or not pad.attached():
             self._let_go()
+            self.notice = "No gamepad is plugged in. The keys work."
             return Intent()
+        intent = self._intent(pad, events)
+        self.notice = self._objection(pad, intent, self._real_rig) if self._real_rig else ""
+        return Intent() if self.notice else intent
+
+    def _objection(self, pad: controller.Controller, intent: Intent, rig: Rig) -> str:
+        is_wireless = pad.as_joystick().get_guid().startswith(_BLUETOOTH)
+        if is_wireless and "wired_gamepad" not in rig.guards.waive:
+            lack = "This gamepad is on Bluetooth. Use a cable."
+            return safeguards.refusal("wired_gamepad", lack, rig)
+        axes = [pad.get_axis(axis) for axis in range(pygame.CONTROLLER_AXIS_MAX)]
+        reported = (*intent.axes, intent.home, intent.commands, *axes)
+        is_same, self._reported = reported == self._reported, reported
+        self._unchanged_s = self._unchanged_s + rig.policy.step_s if is_same else 0.0
+        if intent.moves and self._unchanged_s > MAX_UNCHANGED_S:
+            return f"The gamepad has reported nothing for {MAX_UNCHANGED_S:g} s. Press again."
+        return ""
+
+    def _intent(self, pad: controller.Controller, events: Sequence[pygame.Event]) -> Intent:
         pressed = [event.button for event in events if event.type == pygame.CONTROLLERBUTTONDOWN]
         commands = [_COMMANDS[button] for button in pressed if button in _COMMANDS]
         trigger = pad.get_axis(pygame.CONTROLLER_AXIS_TRIGGERRIGHT) / _FULL_SCALE

@@ -42,7 +42,8 @@ def teleoperate(cell: Cell, options: TeleopOptions, stop: threading.Event) -> No
         contract=cell.contract.model_copy(update={"cameras": seen}),
         source={"teleoperated": "simulated arm" if cell.is_simulated else "real arm"},
     )
-    with closing(cell), _writer(options.out, description) as writer, Window() as window:
+    window = Window(None if cell.is_simulated else cell.rig)
+    with closing(cell), _writer(options.out, description) as writer, window:
         session = _Session(cell, window, writer, description, options.runs, stop)
         seed, ending = options.seed + (writer.episode_count if writer else 0), None
         while ending != Command.QUIT:

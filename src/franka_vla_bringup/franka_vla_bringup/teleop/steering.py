@@ -7,7 +7,6 @@ from franka_vla_bringup.environment.jogging import SPEED_SHARE, Jogger
 from franka_vla_bringup.teleop.intent import Command, Intent
 from franka_vla_client.homing import HOMING_LIMIT_SCALE
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.motion.chunk import usable_range
 from franka_vla_core.rig import Rig
 
 SLOW_SHARE = 0.2
@@ -51,7 +50,7 @@ class Steering:
 
     def _homewards(self) -> FloatArray:
         rig, start_rad = self._rig, self._episode.stream.target_rad
-        way_rad = np.clip(rig.arm.home_rad, *usable_range(rig.limits)) - start_rad
+        way_rad = np.clip(rig.arm.home_rad, *rig.target_range_rad) - start_rad
         scale = min(rig.motion.limit_scale, HOMING_LIMIT_SCALE)
         step_rad = SPEED_SHARE * scale * rig.arm.limits.velocity_rad_s * rig.policy.step_s
         return np.asarray(start_rad + way_rad / max((np.abs(way_rad) / step_rad).max(), 1))

@@ -11,6 +11,7 @@ from franka_vla_bringup.teleop import gamepad, keyboard
 from franka_vla_bringup.teleop.intent import Command, Intent
 from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_core.errors import InputError
+from franka_vla_core.rig import Rig
 
 _WIDTH, _PICTURE_HEIGHT, _LINE_HEIGHT = 1200, 300, 24
 _HELP = (*gamepad.HELP, *keyboard.HELP)
@@ -18,6 +19,11 @@ _UNSEEN_DRIVERS = ("offscreen", "dummy")
 
 
 class Window:
+    """The teleoperation window. `real_rig` is given where it drives a real arm."""
+
+    def __init__(self, real_rig: Rig | None = None) -> None:
+        self._real_rig = real_rig
+
     def __enter__(self) -> Self:
         # SDL would otherwise draw through GLX, and the simulator's EGL hangs beside that.
         os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
@@ -38,7 +44,7 @@ class Window:
         pygame.font.init()
         self._font = pygame.font.Font(None, _LINE_HEIGHT)
         self._help = [self._font.render(line, True, "gray60") for line in _HELP]
-        self._keyboard, self._gamepad = keyboard.Keyboard(), gamepad.Gamepad()
+        self._keyboard, self._gamepad = keyboard.Keyboard(), gamepad.Gamepad(self._real_rig)
         self._has_focus = pygame.key.get_focused()
         self._awaits_release = True
         return self
@@ -94,4 +100,4 @@ class Window:
             return "The controls are off. Click this window."
         if self._awaits_release:
             return "Let go of all controls first."
-        return "" if self._gamepad.is_plugged_in else "No gamepad is plugged in. The keys work."
+        return self._gamepad.notice

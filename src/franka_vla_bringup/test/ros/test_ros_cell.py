@@ -12,6 +12,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.signals import SignalHandlerOptions
 from ros_bench import FULL_PYTHON, SKEW_S, Bench, read_summary, ros_arguments
 
+from franka_vla_bringup.evaluation.outcomes import outcome_of_fault
+
 pytestmark = pytest.mark.timeout(1800)
 
 ROBOT, CLIENT = "/simulated_robot", "/vla/client"
@@ -22,6 +24,8 @@ NO_MISHAPS = {
     "reject_goals": False,
     "abort_goals": False,
     "stop_button": False,
+    "link_lost": False,
+    "command_interface": "effort",
     "interpolate_from_desired_state": True,
     "clock_skew_s": SKEW_S,
 }
@@ -54,6 +58,7 @@ def bench(processes):
     if processes.processes["client"].poll() is None:
         processes.call("/vla/stop")
     assert not processes.set(ROBOT, **NO_MISHAPS)
+    assert processes.call(f"{ROBOT}/relaunch").success
 
 
 def test_a_replayed_pick_and_place_succeeds(bench):
@@ -97,10 +102,11 @@ def test_home_brings_the_arm_home(bench):
         ({"silent_camera": "wrist"}, "Camera wrist is stale"),
         ({"reject_goals": True}, "rejected a goal"),
         ({"abort_goals": True}, "aborted the running goal: The path tolerance"),
-        ({"clock_skew_s": SKEW_S + 0.05}, "clock jumped by +0.050 s"),
         ({"clock_skew_s": SKEW_S - 2.0}, "clock jumped by -2.000 s"),
+        ({"clock_skew_s": SKEW_S + 0.008}, "clock jumped by a few milliseconds"),
+        ({"clock_jump_s": 60.0}, "clock jumped by +60.000 s"),
     ],
-    ids=["camera", "rejected", "aborted", "clock-forward", "clock-back"],
+    ids=["camera", "rejected", "aborted", "clock-back", "clock-nudged", "clock-in-flight"],
 )
 def test_a_mishap_in_motion_ends_at_rest_with_its_cause(bench, mishap, cause):
     folder = bench.start_moving()
@@ -112,6 +118,36 @@ def test_a_mishap_in_motion_ends_at_rest_with_its_cause(bench, mishap, cause):
     assert bench.status["level"] == DiagnosticStatus.ERROR
 
 
+def test_a_goal_that_meets_a_jump_back_is_returned_to_its_checked_curve(bench):
+    """Read by the new clock, the goal would keep the arm turning for an hour."""
+    folder = bench.start_moving()
+    assert not bench.set(ROBOT, clock_jump_s=-3600.0)
+    summary = bench.summary(folder)
+    assert "clock jumped by -3600.000 s" in summary["result"]["fault"]
+    assert summary["result"]["at_rest"]
+
+
+def test_a_goal_that_meets_a_jump_forward_is_the_last(bench):
+    """The reference steps. That is a knock for a real arm, and a reflex for the simulated one."""
+    folder = bench.start_moving()
+    reflexes = bench.log("robot").count("the command broke")
+    assert not bench.set(ROBOT, clock_jump_s=0.05)
+    fault = bench.summary(folder)["result"]["fault"]
+    assert bench.log("robot").count("the command broke") == reflexes + 1
+    assert "clock jumped by +0.050 s" in fault or "reflex" in fault
+    assert "/vla/recover" in bench.call("/vla/start").message
+
+
+def test_the_gripper_is_closed_by_the_command_and_opened_by_the_service(bench):
+    arguments = ["gripper", "close", "--rig", bench.rig, *ros_arguments(use_sim_time="true")]
+    assert bench.spawn("close", sys.executable, *FRANKA_VLA, *arguments).wait() == 0
+    assert "The fingers are 0 mm apart." in bench.log("close")
+    answer = bench.call("/vla/open_gripper")
+    assert answer.success, answer.message
+    bench.start_run()
+    assert bench.next_message("/vla/state").position[-1] == pytest.approx(0.04, abs=1e-3)
+
+
 def test_a_server_that_dies_ends_at_rest(bench):
     assert not bench.set(CLIENT, server=bench.serve("doomed", TURNING_SERVER))
     folder = bench.start_moving()
@@ -121,32 +157,49 @@ def test_a_server_that_dies_ends_at_rest(bench):
     assert result["at_rest"]
 
 
-def test_after_a_reflex_nothing_moves_until_the_operator_recovers(bench):
+@pytest.mark.parametrize("mishap", ["reflex", "stop_button"])
+def test_after_a_stop_nothing_moves_and_a_panda_is_told_to_relaunch(bench, mishap):
     folder = bench.start_moving()
-    assert not bench.set(ROBOT, reflex=True)
-    summary = bench.summary(folder)
-    assert "reflex" in summary["result"]["fault"]
-    assert "press the stop button" in summary["result"]["fault"], "a silent arm is not at rest"
+    assert not bench.set(ROBOT, **{mishap: True})
+    fault = bench.summary(folder)["result"]["fault"]
+    assert fault.startswith("The arm was stopped by a reflex or the stop button")
+    assert "/vla/recover" in fault
+    assert "press the stop button" in fault, "a silent arm is not at rest"
+    assert outcome_of_fault(fault) == "collision"
     for command in ("/vla/start", "/vla/home"):
         answer = bench.call(command)
         assert not answer.success
         assert "/vla/recover" in answer.message
 
-    assert not bench.set(ROBOT, stop_button=True)
-    assert "recovery failed" in bench.call("/vla/recover").message
-    assert not bench.set(ROBOT, stop_button=False)
+    if mishap == "stop_button":
+        assert "failed (User stopped). Release the stop" in bench.call("/vla/recover").message
+        assert not bench.set(ROBOT, stop_button=False)
     answer = bench.call("/vla/recover")
-    assert answer.success, answer.message
+    assert not answer.success
+    assert "cleared, but a Panda's driver cannot take the arm back" in answer.message
+    assert bench.call(f"{ROBOT}/relaunch").success
     assert bench.call("/vla/home").success
+
+
+def test_a_lost_link_is_not_blamed_on_the_stop_button(bench):
+    folder = bench.start_moving()
+    assert not bench.set(ROBOT, link_lost=True)
+    fault = bench.summary(folder)["result"]["fault"]
+    assert fault.startswith("The link to the arm is lost")
+    assert outcome_of_fault(fault) == "not_scored"
+    assert not bench.set(ROBOT, link_lost=False)
+    message = bench.call("/vla/recover").message
+    assert "has lost its link" in message
+    assert "stop button" not in message
 
 
 @pytest.mark.parametrize(
     ("mishap", "cause"),
     [
         ({"interpolate_from_desired_state": False}, "interpolate_from_desired_state: true"),
-        ({"stop_button": True}, "stop button"),
+        ({"command_interface": "position"}, "needs `[effort]`"),
     ],
-    ids=["controller", "stop-button"],
+    ids=["from-measured", "position"],
 )
 def test_an_unfit_robot_is_refused_before_anything_is_set(bench, mishap, cause):
     settings = bench.log("robot").count("Took")
@@ -167,7 +220,8 @@ def test_ctrl_c_brakes_before_the_node_ends(bench):
     folder = bench.start_moving()
     client = bench.processes["client"]
     client.send_signal(signal.SIGINT)
-    assert bench.wait(client.poll, "robot") == 1
+    assert bench.wait(lambda: client.poll() is not None, "robot")
+    assert client.returncode == 0
     result = read_summary(folder)["result"]
     assert "Stopped on request" in result["fault"]
     assert result["at_rest"]

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 from control_msgs.msg import JointTrajectoryControllerState
-from franka_msgs.msg import FrankaRobotState
 from sensor_msgs.msg import JointState
 
+from franka_vla_client.ros import franka_interfaces
 from franka_vla_client.ros.feed import Feed
 from franka_vla_client.ros.joint_order import by_name
 from franka_vla_client.ros.link import Link
@@ -20,23 +20,30 @@ RECOVER = "When the arm is free and the stop button released, call /vla/recover.
 _STATUS_PERIOD_S = 0.035
 """A FrankaRobotState is slow to decode, so every other tick has to do."""
 _MAX_DISAGREEMENT_RAD = 0.01
+_MOVE_MODE = 2
 _MODES = {
-    FrankaRobotState.ROBOT_MODE_IDLE: "is not under the controller",
-    FrankaRobotState.ROBOT_MODE_GUIDING: "is being guided by hand",
-    FrankaRobotState.ROBOT_MODE_REFLEX: "stopped in a reflex",
-    FrankaRobotState.ROBOT_MODE_USER_STOPPED: "was stopped with the stop button",
-    FrankaRobotState.ROBOT_MODE_AUTOMATIC_ERROR_RECOVERY: "is recovering from an error",
+    1: "is not under the controller",
+    3: "is being guided by hand",
+    4: "stopped in a reflex",
+    5: "was stopped with the stop button",
+    6: "is recovering from an error",
 }
+"""By libfranka's RobotMode."""
 
 
 class Arm:
     def __init__(self, link: Link, rig: Rig) -> None:
         self._rig = rig
         ros, names = rig.ros, rig.ros.driver_names(rig.arm.prefix)
-        naming = rig.arm.joint_names[0] if ros.joint_states == names.finger_states else None
+        self._names = names.joints
+        naming = names.joints[0] if ros.joint_states == names.finger_states else None
         self._joints = Feed(link, JointState, ros.joint_states, naming=naming)
         self.controller = Feed(link, JointTrajectoryControllerState, names.controller_state)
-        self._status = Feed(link, FrankaRobotState, ros.robot_state) if ros.robot_state else None
+        self._status: Feed | None = None
+        if ros.robot_state:
+            kinds = ("FrankaRobotState", "FrankaState")
+            kind = franka_interfaces.interface("robot_state", "msg", *kinds)
+            self._status = Feed(link, kind, ros.robot_state)
 
     @property
     def measured_ns(self) -> int:
@@ -50,24 +57,27 @@ class Arm:
     @property
     def joints_rad(self) -> FloatArray:
         message = self._joints.message
-        return by_name(self._rig.arm.joint_names, message.name, message.position)
+        return by_name(self._names, message.name, message.position)
 
     @property
     def velocities_rad_s(self) -> FloatArray:
         message = self._joints.message
-        return by_name(self._rig.arm.joint_names, message.name, message.velocity)
+        return by_name(self._names, message.name, message.velocity)
 
     @property
     def reference_rad(self) -> FloatArray:
         message = self.controller.message
-        return by_name(self._rig.arm.joint_names, message.joint_names, message.reference.positions)
+        return by_name(self._names, message.joint_names, message.reference.positions)
 
     @property
     def external_force_n(self) -> float:
         if self._status is None:
             return 0.0
-        force = self._status.message.o_f_ext_hat_k.wrench.force
-        return math.hypot(force.x, force.y, force.z)
+        return math.hypot(*franka_interfaces.external_force_n(self._status.message))
+
+    @property
+    def is_silent(self) -> bool:
+        return self.controller.silence_s > self._rig.guards.max_state_age_s
 
     def poll(self) -> None:
         self._joints.poll()
@@ -81,12 +91,12 @@ class Arm:
 
     def require_true_joints(self) -> None:
         """Compare the joint topic with the controller's own reading, while the arm is still."""
-        names, message = self._rig.arm.joint_names, self.controller.message
+        names, message = self._names, self.controller.message
         if not np.isfinite([self.joints_rad, self.velocities_rad_s]).all():
             raise InputError(
                 f"{self._joints.topic} lacks a position or velocity of {names[0]} to {names[-1]}; "
                 f"it lists {', '.join(self._joints.message.name)}. "
-                "Check arm.model and ros.joint_states in the rig."
+                "Check arm.model, ros.joint_prefix and ros.joint_states in the rig."
             )
         feedback_rad = by_name(names, message.joint_names, message.feedback.positions)
         if not np.abs(self.joints_rad - feedback_rad).max() <= _MAX_DISAGREEMENT_RAD:
@@ -95,14 +105,9 @@ class Arm:
                 "Set ros.joint_states in the rig to the joint state broadcaster's own topic."
             )
 
-    def require_control(self) -> None:
-        if self._status and self._status.message.robot_mode != FrankaRobotState.ROBOT_MODE_MOVE:
+    def require_move_mode(self) -> None:
+        if self._status and self._status.message.robot_mode != _MOVE_MODE:
             raise ControlLost(f"The arm {_condition(self._status.message)}. {RECOVER}")
-        if self.controller.silence_s > self._rig.guards.max_state_age_s:
-            raise ControlLost(
-                f"The controller fell silent on {self.controller.topic}. The driver does that "
-                f"after a reflex or the stop button, so read its log. {RECOVER}"
-            )
 
     def require_force_reading(self) -> None:
         limit_s = self._rig.guards.max_state_age_s + _STATUS_PERIOD_S

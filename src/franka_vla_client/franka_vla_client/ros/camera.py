@@ -5,6 +5,7 @@ from sensor_msgs.msg import CameraInfo, CompressedImage, Image
 from franka_vla_client.ros.feed import Feed
 from franka_vla_client.ros.image_age import image_age_s
 from franka_vla_client.ros.link import Link
+from franka_vla_client.udp_buffers import LARGER_BUFFERS, dropped_datagrams
 from franka_vla_core.camera import CameraFrame, CameraName
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.rig import Rig
@@ -20,31 +21,48 @@ class Camera:
         kind = CompressedImage if topics.compressed else Image
         self._images = Feed(link, kind, topics.image, reliable=rig.ros.reliable_images)
         self._info = Feed(link, CameraInfo, topics.info)
+        self._dropped_before = dropped_datagrams()
 
     def require_live(self) -> None:
+        self._dropped_before = dropped_datagrams()
         try:
             self._images.require_live()
         except InputError as error:
-            hint = "A best-effort camera needs ros.reliable_images: false."
-            raise InputError(f"Camera {self._name} is silent. {error} {hint}") from error
+            cause = self._lost_images() or (
+                f"{error} Check its cable too. A best-effort camera needs "
+                "ros.reliable_images: false."
+            )
+            raise InputError(f"Camera {self._name} is silent. {cause}") from error
         self._link.require(
             lambda: self._info.poll() or self._info.stamp_ns is not None,
             f"a message on {self._info.topic}",
         )
 
     def check_health(self, controller_ns: int) -> None:
-        age_s = self._age_s(controller_ns)
-        if self._images.silence_s > self._limit_s:
+        age_s, silence_s = self._age_s(controller_ns), self._images.silence_s
+        self._info.poll()
+        if abs(age_s) <= self._limit_s:
+            return
+        # Images take time to arrive, so a dead camera's last one is too old before its silence is.
+        if age_s > 0 and silence_s > self._limit_s / 2:
             raise Fault(
                 f"Camera {self._name} is stale: {self._images.topic} has had no new image for "
-                f"{self._images.silence_s:.2f} s. Check its cable and its node."
+                f"{silence_s:.2f} s. {self._lost_images() or 'Check its cable and its node.'}"
             )
-        if abs(age_s) > self._limit_s:
-            raise Fault(
-                f"Camera {self._name} stamps its images {abs(age_s):.2f} s in the "
-                f"{'past' if age_s > 0 else 'future'}, and guards.max_image_age_s is "
-                f"{self._limit_s}. Synchronize its computer's clock, or relieve the network."
-            )
+        late = self._lost_images() if age_s > 0 else None
+        raise Fault(
+            f"Camera {self._name} stamps its images {abs(age_s):.2f} s in the "
+            f"{'past' if age_s > 0 else 'future'}, and guards.max_image_age_s is {self._limit_s}. "
+            + (late or "Synchronize its computer's clock, or relieve the network.")
+        )
+
+    def _lost_images(self) -> str | None:
+        """Blame dropped packets if there were any, and the camera's small messages still come."""
+        dropped = dropped_datagrams() - self._dropped_before
+        self._info.poll()
+        if dropped <= 0 or self._info.silence_s > self._limit_s / 2:
+            return None
+        return f"It still sends, but this computer has dropped {dropped} packets. {LARGER_BUFFERS}"
 
     def snapshot(self, controller_ns: int) -> Snapshot:
         age_s = self._age_s(controller_ns)

@@ -1,6 +1,7 @@
 """The robot cell as ROS shows it: subscriptions that last, and a checked `Robot` for each use."""
 
-from franka_vla_client import watchdog
+from franka_vla_client import safeguards, watchdog
+from franka_vla_client.garbage import set_aside_old_objects
 from franka_vla_client.ros.arm import Arm
 from franka_vla_client.ros.camera import Camera
 from franka_vla_client.ros.controller_setup import ControllerSetup
@@ -28,6 +29,12 @@ class Cell:
         """Return a healthy robot at rest. Only `prepare` changes anything on it."""
         self._link.catch_up()
         self._setup.require_right_robot(will_change_it=prepare)
+        is_rehearsal = self._setup.is_simulated
+        if prepare:
+            rig = self._rig
+            safeguards.require("force_guard", safeguards.missing_force_guard(rig), rig)
+            if with_cameras and not is_rehearsal:
+                safeguards.require("calibration", safeguards.missing_calibration(rig), rig)
         self._setup.require_fit()
         self._goals.require_ready()
         self._gripper.require_ready()
@@ -36,9 +43,15 @@ class Cell:
             camera.require_live()
         if prepare:
             # Activating a controller makes the driver clear a reflex unasked, so look first.
-            self._resting_robot({})
+            self._resting_robot({}, is_rehearsal)
             self._setup.set_thresholds_and_payload()
-        return self._resting_robot(cameras)
+        set_aside_old_objects()
+        return self._resting_robot(cameras, is_rehearsal)
+
+    def open_gripper(self) -> None:
+        self._link.catch_up()
+        self._setup.require_right_robot(will_change_it=True)
+        self._gripper.work(close=False)
 
     def recover(self) -> None:
         self._link.catch_up()
@@ -47,9 +60,10 @@ class Cell:
         self._gripper.forget_goal()
         self.robot(prepare=False, with_cameras=False)
 
-    def _resting_robot(self, cameras: dict[CameraName, Camera]) -> RosRobot:
+    def _resting_robot(self, cameras: dict[CameraName, Camera], is_rehearsal: bool) -> RosRobot:
         self._arm.require_live()
-        robot = RosRobot(self._link, self._rig, self._arm, self._gripper, self._goals, cameras)
+        parts = self._arm, self._gripper, self._goals, cameras
+        robot = RosRobot(self._link, self._rig, *parts, is_rehearsal)
         is_still = self._link.poll_until(lambda: watchdog.is_still(robot.state()), _SETTLING_S)
         self._arm.require_true_joints()
         robot.check_health()

@@ -6,14 +6,16 @@ from franka_vla_core.errors import Fault
 
 
 def client() -> None:
-    """Offer /vla/start, stop, home and recover. Set parameters with --ros-args -p rig:=FILE."""
+    """Offer /vla/start and the other services. Set parameters with --ros-args -p rig:=FILE."""
+    from franka_vla_client.driver import UNCONFIRMED_REST
     from franka_vla_client.ros.connect import ros_context
 
     with stop_on_signals() as shutdown, ros_context():
         from franka_vla_client.ros.client_node import serve
 
         interrupted = serve(shutdown)
-    if interrupted and not interrupted.success:
+    # Braking on request is no failure of the node, and launch would report that it had died.
+    if interrupted and UNCONFIRMED_REST in interrupted.message:
         raise Fault(interrupted.message)
 
 

@@ -51,6 +51,7 @@ class ClientNode:
             "start": lambda: jobs.run("running", self._run),
             "home": lambda: jobs.run("homing", self._home),
             "recover": lambda: jobs.run("recovering", self._recover),
+            "open_gripper": lambda: jobs.run("opening", self._open_gripper),
             "stop": jobs.stop,
         }
         for name, command in commands.items():
@@ -78,6 +79,10 @@ class ClientNode:
     def _home(self, job: Job) -> Answer:
         move_home(self._cell.robot(prepare=True, with_cameras=False), self._rig, job.stop)
         return Answer(True, "The arm is at home.")
+
+    def _open_gripper(self, job: Job) -> Answer:
+        self._cell.open_gripper()
+        return Answer(True, "The gripper is open.")
 
     def _recover(self, job: Job) -> Answer:
         self._cell.recover()
@@ -109,6 +114,8 @@ def serve(shutdown: threading.Event) -> Answer | None:
             was_busy = client.jobs.status.activity != "idle"
             client.jobs.close()  # The arm brakes and the run is written while ROS is still up.
             has_stopped.set()
+        # rclpy leaves callbacks in its pool, which would then run on a destroyed node.
+        executor._executor.shutdown()
         executor.shutdown()
         spinning.result()
         return client.jobs.status.last if was_busy else None

@@ -1,12 +1,16 @@
 """Opening the real robot. This module imports without ROS, and says so if ROS is missing."""
 
+import gc
 import importlib.util
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
+from typing import TYPE_CHECKING
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
-from franka_vla_core.robot import Robot
+
+if TYPE_CHECKING:
+    from franka_vla_client.ros.robot import RosRobot
 
 _INTERFACES = ("control_msgs", "controller_manager_msgs", "franka_msgs")
 
@@ -38,10 +42,11 @@ def ros_context() -> Iterator[None]:
         yield
     finally:
         rclpy.try_shutdown()
+        gc.unfreeze()
 
 
 @contextmanager
-def ros_robot(rig: Rig, prepare: bool = True) -> Iterator[Robot]:
+def ros_robot(rig: Rig, prepare: bool = True) -> Iterator["RosRobot"]:
     """Yield the rig's robot: checked, at rest, and with its clock measured.
 
     `prepare` sets the collision thresholds and the payload; without it nothing is changed.
@@ -52,3 +57,14 @@ def ros_robot(rig: Rig, prepare: bool = True) -> Iterator[Robot]:
 
         with closing(Link()) as link:
             yield Cell(link, rig).robot(prepare=prepare)
+
+
+def work_gripper(rig: Rig, close: bool) -> float:
+    """Open or close the hand, which needs only its own node, and return its width in m."""
+    with ros_context():
+        from franka_vla_client.ros.gripper import Gripper
+        from franka_vla_client.ros.link import Link
+
+        with closing(Link()) as link:
+            link.catch_up()
+            return Gripper(link, rig).work(close)

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from builtin_interfaces.msg import Duration
 from controller_manager_msgs.srv import ListControllers, SwitchController
-from franka_msgs.srv import SetForceTorqueCollisionBehavior, SetLoad
 from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import parameter_value_to_python
 
 from franka_vla_client.ros.arm import RECOVER
+from franka_vla_client.ros.franka_interfaces import interface
 from franka_vla_client.ros.link import Link
 from franka_vla_core.errors import InputError
+from franka_vla_core.overshoot import DAMPING_NM_S_RAD, STIFFNESS_NM_RAD
 from franka_vla_core.rig import Rig
 from franka_vla_core.trajectory import NANOSECONDS
 
@@ -25,6 +26,8 @@ _SWITCH_TIMEOUT_S = 5
 
 
 class ControllerSetup:
+    """The controller manager and the arm's settings, as the client uses them."""
+
     def __init__(self, link: Link, rig: Rig) -> None:
         self._link, self._rig = link, rig
         self._names = rig.ros.driver_names(rig.arm.prefix)
@@ -32,6 +35,8 @@ class ControllerSetup:
 
     def controllers(self) -> dict[str, Any]:
         service = f"{self._rig.ros.controller_manager}/list_controllers"
+        if not self._link.finds(self._link.client(ListControllers, service).service_is_ready):
+            raise InputError(self._why_no_manager(service))
         response = self._link.call(ListControllers, service, ListControllers.Request())
         return {controller.name: controller for controller in response.controller}
 
@@ -40,6 +45,8 @@ class ControllerSetup:
             activate_controllers=activate,
             deactivate_controllers=deactivate,
             strictness=SwitchController.Request.STRICT,
+            # Switch inside the 1 kHz loop. The Panda's driver has no lock against another thread.
+            activate_asap=True,
             timeout=Duration(sec=_SWITCH_TIMEOUT_S),
         )
         service = f"{self._rig.ros.controller_manager}/switch_controller"
@@ -48,6 +55,10 @@ class ControllerSetup:
                 f"The controller manager could not switch {', '.join([*activate, *deactivate])}. "
                 "Read its log, and check in Desk that the joints are unlocked and FCI is active."
             )
+
+    @property
+    def is_simulated(self) -> bool:
+        return bool(self._parameter(SIMULATED_PARAMETER))
 
     def require_right_robot(self, will_change_it: bool) -> None:
         """Keep the packaged rig, and anything meant for a simulation, away from a real arm."""
@@ -62,7 +73,7 @@ class ControllerSetup:
                 f"Two robots answer as {self._names.controller}. "
                 "Stop one, or give each its own ROS_DOMAIN_ID."
             )
-        if self._parameter(SIMULATED_PARAMETER):
+        if self.is_simulated:
             return
         if self._link.is_simulated:
             raise InputError("use_sim_time is set, but the robot is real. Unset it.")
@@ -85,6 +96,7 @@ class ControllerSetup:
                     f"{self.name} needs `{name}: {str(needed).lower()}`, or each new goal would "
                     "jerk the arm. Start it with real.launch.py, or add that to its parameters."
                 )
+        self._require_effort_control()
         round_trip_s = min(self._round_trip_s() for _ in range(_ROUND_TRIPS))
         if round_trip_s > self._rig.motion.overlap_s / 2:
             raise InputError(
@@ -94,35 +106,71 @@ class ControllerSetup:
 
     def set_thresholds_and_payload(self) -> None:
         """The arm takes these only between motions, so the controller pauses. It must be still."""
+        if self._rig.ros.service_server is None:
+            if self._rig.ros.payload.mass_kg:
+                raise InputError(
+                    "ros.payload cannot be set, since ros.service_server is null. Add the payload "
+                    "to the end effector in Desk, and remove it from the rig."
+                )
+            return
+        load, thresholds = self._load(), self._thresholds()
         self.switch(deactivate=[self.name])
         try:
-            self._set(SetLoad, "set_load", self._load())
-            self._set(
-                SetForceTorqueCollisionBehavior,
-                "set_force_torque_collision_behavior",
-                self._thresholds(),
-            )
+            self._set("set_load", *load)
+            self._set("set_force_torque_collision_behavior", *thresholds)
         finally:
             self.switch(activate=[self.name])
 
-    def _load(self) -> Any:
-        payload = self._rig.ros.payload
+    def _require_effort_control(self) -> None:
+        commanded = self._parameter("command_interfaces")
+        if commanded != ["effort"]:
+            raise InputError(
+                f"{self.name} has `command_interfaces: {commanded}`, and needs `[effort]`. A "
+                "Franka differentiates any other command, and the loop's jitter alone would take "
+                "it far past its acceleration limit. Start it with real.launch.py, or copy the "
+                "controller's parameters from the config folder."
+            )
+        for term, needed in (("p", STIFFNESS_NM_RAD), ("d", DAMPING_NM_S_RAD)):
+            names = [f"gains.{joint}.{term}" for joint in self._names.joints]
+            for name, gain, least in zip(names, self._parameters(names), needed, strict=False):
+                if isinstance(gain, float) and gain < least:
+                    raise InputError(
+                        f"{self.name} has `{name}: {gain:g}`, and needs Franka's own {least:g} or "
+                        "more. A softer arm overshoots further than goals leave room for."
+                    )
+
+    def _why_no_manager(self, service: str) -> str:
+        cannot_connect = (
+            "In Desk, unlock the joints and activate FCI; check ros.robot_ip; run `franka-vla "
+            "check --robot-computer` there. Then launch the driver again."
+        )
+        if self._link.has_node(self._rig.ros.controller_manager):
+            return f"The driver runs, but could not connect to the arm. {cannot_connect}"
+        return (
+            f"Cannot find the service {service}. The launch ends if the driver cannot connect to "
+            f"the arm. {cannot_connect} If it runs, check that ROS_DOMAIN_ID is the same on every "
+            "computer, and the names in the rig's ros section."
+        )
+
+    def _load(self) -> tuple[Any, Any]:
+        kind, payload = interface("service_server", "srv", "SetLoad"), self._rig.ros.payload
         ball_inertia = 0.4 * payload.mass_kg * _PAYLOAD_RADIUS_M**2 * np.eye(3)
-        return SetLoad.Request(
+        return kind, kind.Request(
             mass=payload.mass_kg, center_of_mass=payload.centre_m, load_inertia=ball_inertia.ravel()
         )
 
-    def _thresholds(self) -> Any:
+    def _thresholds(self) -> tuple[Any, Any]:
+        kind = interface("service_server", "srv", "SetForceTorqueCollisionBehavior")
         collision = self._rig.ros.collision
         wrench = [collision.force_n] * 3 + [collision.torque_nm] * 3
-        return SetForceTorqueCollisionBehavior.Request(
+        return kind, kind.Request(
             lower_torque_thresholds_nominal=collision.joint_torques_nm,
             upper_torque_thresholds_nominal=collision.joint_torques_nm,
             lower_force_thresholds_nominal=wrench,
             upper_force_thresholds_nominal=wrench,
         )
 
-    def _set(self, kind: Any, name: str, request: Any) -> None:
+    def _set(self, name: str, kind: Any, request: Any) -> None:
         response = self._link.call(kind, f"{self._rig.ros.service_server}/{name}", request)
         if not response.success:
             raise InputError(
@@ -131,10 +179,13 @@ class ControllerSetup:
             )
 
     def _parameter(self, name: str) -> object:
-        """One at a time, since a node answers nothing at all if it lacks one of those asked."""
+        return next(iter(self._parameters([name])), None)
+
+    def _parameters(self, names: list[str]) -> list[object]:
+        """A node answers with no value at all if it lacks one of those asked for."""
         service = f"{self._names.controller}/get_parameters"
-        values = self._link.call(GetParameters, service, GetParameters.Request(names=[name])).values
-        return parameter_value_to_python(values[0]) if values else None
+        values = self._link.call(GetParameters, service, GetParameters.Request(names=names)).values
+        return [parameter_value_to_python(value) for value in values]
 
     def _round_trip_s(self) -> float:
         started_ns = self._link.now_ns()

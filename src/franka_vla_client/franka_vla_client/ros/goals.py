@@ -42,14 +42,27 @@ def trajectory_message(goal: Trajectory, joint_names: Sequence[str], epoch_ns: i
 
 class Goals:
     def __init__(self, link: Link, rig: Rig) -> None:
-        self._link, self._joint_names = link, rig.arm.joint_names
-        self._action = rig.ros.driver_names(rig.arm.prefix).follow_joint_trajectory
+        names = rig.ros.driver_names(rig.arm.prefix)
+        self._link, self._joint_names = link, names.joints
+        self._action = names.follow_joint_trajectory
         self._client = ActionClient(link.node, FollowJointTrajectory, self._action)
         tolerance_rad = _BACKSTOP * rig.guards.max_tracking_error_rad
         self._tolerances = [
             JointTolerance(name=name, position=tolerance_rad) for name in self._joint_names
         ]
+        self._handle: Any = None
         self._outcome: Any = None
+
+    @property
+    def abort_reason(self) -> str | None:
+        """Why the controller gave the newest goal up, if it has said so."""
+        if self._outcome is None or not self._outcome.done():
+            return None
+        outcome = self._outcome.result()
+        # A cancelled goal carries the code for success, so the status decides.
+        if outcome.status == GoalStatus.STATUS_SUCCEEDED:
+            return None
+        return outcome.result.error_string.rstrip(".") or "it was cancelled"
 
     def require_ready(self) -> None:
         self._link.require(self._client.server_is_ready, f"the action {self._action}")
@@ -70,16 +83,8 @@ class Goals:
         if not handle.accepted:
             raise GoalRejected("The controller rejected a goal. Its own log gives the reason.")
         # The goal before this one now ends as aborted, which is how it is replaced.
-        self._outcome = handle.get_result_async()
+        self._handle, self._outcome = handle, handle.get_result_async()
 
-    def require_control(self) -> None:
-        if self._outcome is None or not self._outcome.done():
-            return
-        outcome = self._outcome.result()
-        # A cancelled goal carries the code for success, so the status decides.
-        if outcome.status != GoalStatus.STATUS_SUCCEEDED:
-            reason = outcome.result.error_string.rstrip(".") or "it was cancelled"
-            raise ControlLost(
-                f"The controller aborted the running goal: {reason}. Look for a reflex, a "
-                "blocked arm, or another program that commands it."
-            )
+    def cancel(self) -> None:
+        """Make the controller hold the measured position at once, with no ramp."""
+        self._link.answer(self._handle.cancel_goal_async(), _ANSWER_S)

@@ -18,7 +18,8 @@ from franka_vla_core.rig import Rig
 
 _OPEN_WIDTH_M = 2 * FINGER_TRAVEL_M
 _NEARLY_OPEN_M = _OPEN_WIDTH_M - 0.004
-_MAX_SILENCE_S = 1.0
+_MAX_SILENCE_S = 0.5
+"""The node of a hand that is cut off repeats the old width once a second."""
 
 
 class Gripper:
@@ -27,8 +28,8 @@ class Gripper:
     def __init__(self, link: Link, rig: Rig) -> None:
         self._link, self._rig = link, rig
         names = rig.ros.driver_names(rig.arm.prefix)
-        self._name = names.gripper
-        self._fingers = Feed(link, JointState, names.finger_states, naming=rig.arm.finger_names[0])
+        self._name, self._finger_names = names.gripper, names.fingers
+        self._fingers = Feed(link, JointState, names.finger_states, naming=names.fingers[0])
         self._grasp = ActionClient(link.node, Grasp, f"{names.gripper}/grasp")
         self._move = ActionClient(link.node, Move, f"{names.gripper}/move")
         self._in_flight: Any = None
@@ -42,13 +43,19 @@ class Gripper:
     @property
     def fingers_m(self) -> FloatArray:
         message = self._fingers.message
-        return by_name(self._rig.arm.finger_names, message.name, message.position)
+        return by_name(self._finger_names, message.name, message.position)
 
-    def poll(self) -> None:
-        self._fingers.poll()
+    def poll(self) -> bool:
+        """Tell whether the hand has spoken since the last look."""
+        return self._fingers.poll()
 
     def require_ready(self) -> None:
-        self._link.require(self._grasp.server_is_ready, f"the action {self._name}/grasp")
+        if not self._link.finds(self._grasp.server_is_ready):
+            raise InputError(
+                f"Cannot find the action {self._name}/grasp. The gripper's node ends if it cannot "
+                "reach the hand: activate FCI in Desk, check ros.robot_ip, and launch again. If "
+                "the node runs, check ROS_DOMAIN_ID and ros.gripper in the rig."
+            )
         self._link.require(self._move.server_is_ready, f"the action {self._name}/move")
         if not self._link.poll_until(lambda: not self.busy, self._rig.gripper.timeout_s):
             raise InputError(
@@ -68,6 +75,17 @@ class Gripper:
             raise Fault(f"The gripper failed: {self._failure}. Check its fingers, or home it.")
         if self._fingers.silence_s > _MAX_SILENCE_S:
             raise Fault(f"The gripper fell silent on {self._fingers.topic}. Check its node.")
+
+    def work(self, close: bool) -> float:
+        """Open or close outside a run, and return the width at the end, in m."""
+        self.require_ready()
+        self.send(close)
+        timeout_s = self._rig.gripper.timeout_s
+        if not self._link.poll_until(lambda: not self.busy, timeout_s):
+            raise Fault(f"The gripper did not finish in {timeout_s:g} s. Check its fingers.")
+        self._fingers.require_live()
+        self.check_health()
+        return float(self.fingers_m.sum())
 
     def send(self, close: bool) -> None:
         if self.busy:

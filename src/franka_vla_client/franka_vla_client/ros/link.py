@@ -51,8 +51,10 @@ class Link:
         self.node.destroy_node()
 
     def now_ns(self) -> int:
-        """A clock that setting this computer's date does not move, or else the simulation's."""
-        return self._simulated_ns if self.is_simulated else time.monotonic_ns()
+        """A clock that time synchronization neither steps nor slews, or else the simulation's."""
+        if self.is_simulated:
+            return self._simulated_ns
+        return time.clock_gettime_ns(time.CLOCK_MONOTONIC_RAW)
 
     def date_ns(self) -> int:
         """The clock that nodes on this computer stamp their messages with."""
@@ -87,19 +89,30 @@ class Link:
         self._spin_until(future.done, _STALLED_SIMULATION_S if self.is_simulated else timeout_s)
         return future.result() if future.done() else None
 
-    def call(self, kind: Any, name: str, request: Any) -> Any:
-        """Return a service's response."""
+    def client(self, kind: Any, name: str) -> Any:
         if name not in self._clients:
             self._clients[name] = self.node.create_client(kind, name)
-        client = self._clients[name]
+        return self._clients[name]
+
+    def call(self, kind: Any, name: str, request: Any) -> Any:
+        """Return a service's response."""
+        client = self.client(kind, name)
         self.require(client.service_is_ready, f"the service {name}")
         response = self.answer(client.call_async(request), DISCOVERY_S)
         if response is None:
             raise InputError(f"The service {name} did not answer. Restart the arm's driver.")
         return response
 
+    def finds(self, is_there: Callable[[], object]) -> bool:
+        """Wait for as long as discovery may take."""
+        return self.poll_until(is_there, DISCOVERY_S)
+
+    def has_node(self, name: str) -> bool:
+        found = self.node.get_node_names_and_namespaces()
+        return any(f"{namespace.rstrip('/')}/{node}" == name for node, namespace in found)
+
     def require(self, is_there: Callable[[], object], what: str) -> None:
-        if not self.poll_until(is_there, DISCOVERY_S):
+        if not self.finds(is_there):
             raise InputError(
                 f"Cannot find {what}. Check that its node runs, that ROS_DOMAIN_ID is the same "
                 "on every computer, and the names in the rig's ros section."

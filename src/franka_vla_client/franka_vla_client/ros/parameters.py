@@ -9,6 +9,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
+from franka_vla_core.yaml_files import home_expanded
 
 
 class RigParameter(Document):
@@ -16,7 +17,7 @@ class RigParameter(Document):
 
     @property
     def rig_path(self) -> Path | None:
-        return Path(self.rig).expanduser() if self.rig else None
+        return home_expanded(self.rig) if self.rig else None
 
 
 def declare[Model: Document](

@@ -1,34 +1,52 @@
 """Bringing the arm back after a reflex or the stop button. Only the operator asks for this."""
 
+import re
+from typing import Any
+
 from action_msgs.msg import GoalStatus
 from controller_manager_msgs.srv import ListHardwareComponents, SetHardwareComponentState
-from franka_msgs.action import ErrorRecovery
 from lifecycle_msgs.msg import State
+from rcl_interfaces.msg import Log
 from rclpy.action import ActionClient
+from rclpy.qos import DurabilityPolicy, QoSProfile
 
 from franka_vla_client.ros.controller_setup import ControllerSetup
+from franka_vla_client.ros.franka_interfaces import interface, optional_interface
 from franka_vla_client.ros.link import Link
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 
 _RECOVERY_S = 20.0
 _HARDWARE_NAME = "FrankaHardwareInterface"
+_LOG_DELAY_S = 1.0
+_RECENT_LOG = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
+_LOGGED_FAILURE = "automatic error recovery: "
+_LOST_LINK = re.compile("connection|network|timeout|tcp|udp|broken pipe", re.IGNORECASE)
+"""How libfranka's NetworkExceptions read."""
 _CHECK = (
     "Release the stop button, and check in Desk that the joints are unlocked and FCI is active."
 )
+_RELAUNCH = "End the launch that runs the driver with Ctrl-C, and start it again."
 
 
 class Recovery:
+    """The steps of /vla/recover, in the order that Franka's driver needs them."""
+
     def __init__(self, link: Link, rig: Rig, setup: ControllerSetup) -> None:
-        self._link, self._ros, self._setup = link, rig.ros, setup
-        self._action = ActionClient(link.node, ErrorRecovery, rig.ros.error_recovery)
+        self._link, self._rig, self._setup = link, rig, setup
+        self._name = rig.ros.error_recovery
+        kind = self._name and optional_interface("action", "ErrorRecovery")
+        self._action = kind and ActionClient(link.node, kind, self._name)
+        self._goal = kind and kind.Goal()
 
     def run(self) -> None:
         """Leave the arm holding still where it is."""
+        if self._name is None:
+            raise InputError(f"ros.error_recovery is null in the rig. {_RELAUNCH}")
         setup = self._setup
         if setup.controllers()[setup.name].state == "active":
             setup.switch(deactivate=[setup.name])  # Or it would pull towards its old reference.
-        self._clear_error()
+        self._clear_error(self._name)
         self._activate_hardware()
         broadcasters = [
             name
@@ -37,28 +55,70 @@ class Recovery:
         ]
         setup.switch(activate=[*broadcasters, setup.name])
 
-    def _clear_error(self) -> None:
+    def _clear_error(self, name: str) -> None:
+        cause = self._act(name) if self._action else self._call(name)
+        if cause is None:
+            return
+        if _LOST_LINK.search(cause):
+            raise InputError(
+                f"The driver has lost its link to the arm ({cause}), and cannot connect again. "
+                f"Check the cable, and that FCI is active in Desk. {_RELAUNCH}"
+            )
+        raise InputError(
+            f"The arm's error recovery failed ({cause}). {_CHECK} If it fails again, the link to "
+            f"the arm was lost. {_RELAUNCH}"
+        )
+
+    def _act(self, name: str) -> str | None:
+        """Return why the action failed, if it did."""
         link = self._link
-        link.require(self._action.server_is_ready, f"the action {self._ros.error_recovery}")
-        handle = link.answer(self._action.send_goal_async(ErrorRecovery.Goal()), _RECOVERY_S)
-        if handle is not None and handle.accepted:
-            outcome = link.answer(handle.get_result_async(), _RECOVERY_S)
-            if outcome is not None and outcome.status == GoalStatus.STATUS_SUCCEEDED:
-                return
-        raise InputError(f"The arm's error recovery failed. {_CHECK}")
+        link.require(self._action.server_is_ready, f"the action {name}")
+        handle = link.answer(self._action.send_goal_async(self._goal), _RECOVERY_S)
+        accepted = handle is not None and handle.accepted
+        outcome = link.answer(handle.get_result_async(), _RECOVERY_S) if accepted else None
+        if outcome is None:
+            return "the driver did not answer"
+        return None if outcome.status == GoalStatus.STATUS_SUCCEEDED else self._logged_cause()
+
+    def _call(self, name: str) -> str | None:
+        """Some Panda drivers offer a service in place of the action."""
+        kind = interface("error_recovery", "srv", "ErrorRecovery")
+        response = self._link.call(kind, name, kind.Request())
+        return None if response.success else str(response.error)
+
+    def _logged_cause(self) -> str:
+        """The action's result is empty, so the driver's last word on /rosout has to tell."""
+        causes = ["see the driver's log"]
+
+        def read(message: Any) -> None:
+            _, is_failure, cause = message.msg.partition(_LOGGED_FAILURE)
+            if is_failure:
+                causes.append(" ".join(cause.split())[:200])
+
+        subscription = self._link.node.create_subscription(Log, "/rosout", read, _RECENT_LOG)
+        try:
+            self._link.sleep(_LOG_DELAY_S)
+        finally:
+            self._link.node.destroy_subscription(subscription)
+        return causes[-1]
 
     def _activate_hardware(self) -> None:
-        manager, active = self._ros.controller_manager, State(id=State.PRIMARY_STATE_ACTIVE)
+        manager, active = self._rig.ros.controller_manager, State(id=State.PRIMARY_STATE_ACTIVE)
         listed = self._link.call(
             ListHardwareComponents,
             f"{manager}/list_hardware_components",
             ListHardwareComponents.Request(),
         )
         for component in listed.component:
-            if component.name.endswith(_HARDWARE_NAME) and component.state.id != active.id:
-                request = SetHardwareComponentState.Request(
-                    name=component.name, target_state=active
+            if not component.name.endswith(_HARDWARE_NAME) or component.state.id == active.id:
+                continue
+            if self._rig.arm.model == "panda":
+                # Its driver keeps the dead control handle, and would wait on it for ever.
+                raise InputError(
+                    "The arm's error is cleared, but a Panda's driver cannot take the arm back. "
+                    f"{_RELAUNCH}"
                 )
-                service = f"{manager}/set_hardware_component_state"
-                if not self._link.call(SetHardwareComponentState, service, request).ok:
-                    raise InputError(f"{component.name} could not be activated. {_CHECK}")
+            request = SetHardwareComponentState.Request(name=component.name, target_state=active)
+            service = f"{manager}/set_hardware_component_state"
+            if not self._link.call(SetHardwareComponentState, service, request).ok:
+                raise InputError(f"{component.name} could not be activated. {_CHECK}")

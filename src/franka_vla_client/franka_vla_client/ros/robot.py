@@ -2,15 +2,19 @@
 
 from collections.abc import Mapping
 
-from franka_vla_client.ros.arm import Arm
+import numpy as np
+
+from franka_vla_client.robot_computer import STEADY_CLOCK
+from franka_vla_client.ros.arm import RECOVER, Arm
 from franka_vla_client.ros.camera import Camera
-from franka_vla_client.ros.clock_offset import ClockOffset, Sample
+from franka_vla_client.ros.clock_offset import MAX_SLEW, ClockOffset, Sample, slew
 from franka_vla_client.ros.goals import Goals
 from franka_vla_client.ros.gripper import Gripper
 from franka_vla_client.ros.link import Link
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraName
-from franka_vla_core.errors import ControlLost, Fault
+from franka_vla_core.errors import ControlLost, Fault, GoalRejected
+from franka_vla_core.motion.plan import KNOT_S, LEAD_IN_KNOTS
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Snapshot
 from franka_vla_core.trajectory import NANOSECONDS, Trajectory
@@ -19,11 +23,18 @@ _CLOCK_SAMPLES = 10
 _CLOCK_TOLERANCE = 0.1
 _CONFIRMATION_WAIT = 0.25
 """Both are shares of the overlap."""
+_MOST_CLOCK_TOLERANCE_S = LEAD_IN_KNOTS * KNOT_S / 2
+_PHASE_TOLERANCE_S = 0.0025
+_ROUNDING_RAD = 2e-5
+_DIAGNOSIS_S = 0.3
+"""Long enough for an abort to be reported, and for the gripper to speak twice."""
 _UPTAKE_S = 0.003
 """The controller answers first, and plays the goal from a later cycle."""
 
 
 class RosRobot:
+    """A Franka behind ros2_control, with its gripper and cameras."""
+
     def __init__(
         self,
         link: Link,
@@ -32,11 +43,18 @@ class RosRobot:
         gripper: Gripper,
         goals: Goals,
         cameras: Mapping[CameraName, Camera],
+        is_rehearsal: bool,
     ) -> None:
         """Measure the controller's clock, which takes a moment."""
         self._link, self._overlap_s = link, rig.motion.overlap_s
+        self.is_rehearsal = is_rehearsal
+        """Whether the simulated-robot node stands in for the arm."""
+        self._running: Trajectory | None = None
+        self._anchored_by_s: float | None = None
+        """Until a stamp shows this time, the running goal may have met a jump of the clock."""
         self._arm, self._gripper, self._goals, self._cameras = arm, gripper, goals, cameras
-        tolerance_ns = round(_CLOCK_TOLERANCE * self._overlap_s * NANOSECONDS)
+        tolerance_s = min(_CLOCK_TOLERANCE * self._overlap_s, _MOST_CLOCK_TOLERANCE_S)
+        tolerance_ns = round(tolerance_s * NANOSECONDS)
         self._clock = ClockOffset([self._sample() for _ in range(_CLOCK_SAMPLES)], tolerance_ns)
         self.epoch_ns = self._latest_ns = link.now_ns() + self._clock.offset_ns
 
@@ -52,7 +70,7 @@ class RosRobot:
         self._poll()
         arm = self._arm
         return ArmState(
-            time_s=(arm.measured_ns - self._clock.step_ns - self.epoch_ns) / NANOSECONDS,
+            time_s=self._seconds(arm.measured_ns),
             joints_rad=arm.joints_rad,
             velocities_rad_s=arm.velocities_rad_s,
             fingers_m=self._gripper.fingers_m,
@@ -64,6 +82,11 @@ class RosRobot:
     def check_health(self) -> None:
         self._poll()
         self._require_control()
+        if self._clock.is_racing:
+            raise Fault(
+                f"The controller's clock is being slewed by over {MAX_SLEW:.1%}, so the arm would "
+                f"move faster than planned. {STEADY_CLOCK}"
+            )
         self._arm.require_force_reading()
         self._gripper.check_health()
         for camera in self._cameras.values():
@@ -80,20 +103,30 @@ class RosRobot:
         }
 
     def follow(self, goal: Trajectory) -> float:
-        wait_s = _CONFIRMATION_WAIT * self._overlap_s
-        is_confirmed = self._link.poll_until(self._clock_is_confirmed, wait_s)
-        self._require_control()
-        if not is_confirmed:
-            raise Fault(
-                "The controller's messages come late, so its clock is in doubt and no goal was "
-                "sent. Check the network, and the load on both computers."
-            )
-        self._goals.send(goal, self.epoch_ns)
+        self._require_same_time()
+        try:
+            self._goals.send(goal, self.epoch_ns)
+        except GoalRejected:
+            self._await_word()  # A reflex or a jump of the clock shows only after the rejection.
+            self._require_control()
+            raise
         # Our clock lags by the quickest delivery seen, and the answer took at least that long.
-        return self.now_s() + _UPTAKE_S
+        accepted_s = self.now_s() + _UPTAKE_S
+        self._running, self._anchored_by_s = goal, accepted_s
+        self._link.sleep(_UPTAKE_S)
+        self._link.poll_until(self._is_anchored, _CONFIRMATION_WAIT * self._overlap_s)
+        self._require_steady_clock()
+        return accepted_s
 
     def grip(self, close: bool) -> None:
         self._gripper.send(close)
+
+    def measure_slew(self, samples: int = 250) -> float:
+        """Return the share by which the controller's clock gains. It takes 10 ms a sample."""
+        return slew([self._sample() for _ in range(samples)])
+
+    def _seconds(self, stamp_ns: int | None) -> float:
+        return ((stamp_ns or 0) - self._clock.step_ns - self.epoch_ns) / NANOSECONDS
 
     def _sample(self) -> Sample:
         feed = self._arm.controller
@@ -101,27 +134,123 @@ class RosRobot:
         self._link.require(feed.poll, f"new messages on {feed.topic}")
         return feed.stamp_ns or 0, feed.renewed_ns
 
-    def _poll_clock(self) -> None:
+    def _poll_clock(self) -> bool:
         feed = self._arm.controller
-        if feed.poll():
-            self._clock.observe(feed.stamp_ns or 0, feed.renewed_ns)
+        if not feed.poll():
+            return False
+        self._clock.observe(feed.stamp_ns or 0, feed.renewed_ns)
+        if self._clock.is_confirmed and self._seconds(feed.stamp_ns) + 1e-9 >= (
+            self._anchored_by_s or 0
+        ):
+            self._anchored_by_s = None
+        return True
 
     def _poll(self) -> None:
         self._arm.poll()
         self._poll_clock()
         self._gripper.poll()
 
-    def _clock_is_confirmed(self) -> bool:
+    def _is_anchored(self) -> bool:
         self._poll_clock()
-        is_recent = self._arm.controller.silence_s <= _CONFIRMATION_WAIT * self._overlap_s
-        return is_recent and self._clock.is_confirmed
+        return self._anchored_by_s is None or self._clock.has_stepped
+
+    def _require_same_time(self) -> None:
+        """A goal continues the running one only if the controller plays that when we think."""
+        wait_s, feed = _CONFIRMATION_WAIT * self._overlap_s, self._arm.controller
+
+        def is_confirmed() -> bool:
+            self._poll_clock()
+            return feed.silence_s <= wait_s and self._clock.is_confirmed
+
+        agrees = self._link.poll_until(lambda: is_confirmed() and self._is_in_phase(), wait_s)
+        if not agrees:
+            is_late = not is_confirmed()
+            self._link.poll_until(lambda: self._poll() or self._goals.abort_reason, _DIAGNOSIS_S)
+        self._require_control()
+        if agrees:
+            return
+        if is_late:
+            raise Fault(
+                "The controller's messages come late, so its clock is in doubt and no goal was "
+                "sent. Check the network, and the load on both computers."
+            )
+        raise ControlLost(
+            "The controller is not where the last goal should have it by now, so no further one "
+            "was sent. Its clock jumped by a few milliseconds, or another program commands it. "
+            f"{STEADY_CLOCK}"
+        )
+
+    def _is_in_phase(self) -> bool:
+        """The controller's reference shows a jump that the network's delay would hide."""
+        if self._running is None:
+            return True
+        time_s = self._seconds(self._arm.controller.stamp_ns)
+        around_rad = self._running.sample(time_s + np.linspace(-1, 1, 3) * _PHASE_TOLERANCE_S)
+        reference_rad = self._arm.reference_rad
+        nearest_rad = np.clip(reference_rad, around_rad.min(axis=0), around_rad.max(axis=0))
+        return bool(np.abs(reference_rad - nearest_rad).max() <= _ROUNDING_RAD)
+
+    def _await_word(self) -> None:
+        """Wait until the controller has spoken twice, since once may be from before, or is mute."""
+        for _ in range(2):
+            self._link.poll_until(lambda: self._poll_clock() or self._arm.is_silent, _DIAGNOSIS_S)
+        self._poll()
 
     def _require_control(self) -> None:
-        if self._clock.has_stepped:
+        """Raise `ControlLost` with the first cause, where one event shows in several ways."""
+        abort_reason = self._goals.abort_reason
+        if abort_reason:
+            self._await_word()
+        self._require_steady_clock()
+        self._arm.require_move_mode()
+        if self._arm.is_silent:
+            raise ControlLost(self._why_silent())
+        if abort_reason:
             raise ControlLost(
-                f"The controller's clock jumped by {self._clock.step_ns / NANOSECONDS:+.3f} s, or "
-                "the network's delay did, so no goal can be timed. Let the robot's computer slew "
-                "its clock and never step it (chrony without makestep), and use a wired network."
+                f"The controller aborted the running goal: {abort_reason}. Look for a blocked "
+                "arm, or another program that commands it."
             )
-        self._arm.require_control()
-        self._goals.require_control()
+
+    def _require_steady_clock(self) -> None:
+        if not self._clock.has_stepped:
+            return
+        if self._running and self._anchored_by_s is not None:
+            self._anchored_by_s = None
+            self._put_back(self._running)
+        raise ControlLost(
+            f"The controller's clock jumped by {self._clock.step_ns / NANOSECONDS:+.3f} s, or the "
+            f"network's delay did, so no goal can be timed. {STEADY_CLOCK} Use a wired network."
+        )
+
+    def _put_back(self, goal: Trajectory) -> None:
+        """Return the arm to its checked curve, from a goal that met a jump on its way.
+
+        The controller read that goal by the new clock. After a jump back, it would carry the arm
+        on at its present speed for as long as the jump, along a curve that nobody has checked.
+        """
+        if self._goals.abort_reason or self._clock.may_be_delay:
+            return
+        try:
+            self._goals.send(goal, self.epoch_ns + self._clock.step_ns)
+        except Fault:
+            self._goals.cancel()
+
+    def _why_silent(self) -> str:
+        """The driver falls silent in all these cases, but the hand has its own connection."""
+        silent = f"fell silent on {self._arm.controller.topic}"
+        hand_spoke = all(self._link.poll_until(self._gripper.poll, _DIAGNOSIS_S) for _ in range(2))
+        if self._poll_clock():
+            return (
+                f"The controller {silent} for a moment. Check the network, and the load on both "
+                "computers."
+            )
+        if hand_spoke:
+            return (
+                f"The arm was stopped by a reflex or the stop button: its controller {silent}. "
+                f"The log of ros2_control_node says which. {RECOVER}"
+            )
+        return (
+            f"The link to the arm is lost: the controller {silent}, and so did the gripper. Check "
+            "the cables to the control box and to the robot's computer, and that FCI is active in "
+            "Desk. Then launch the driver again."
+        )

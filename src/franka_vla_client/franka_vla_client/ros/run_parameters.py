@@ -3,7 +3,6 @@
 import os
 from datetime import datetime
 from itertools import count
-from pathlib import Path
 from typing import Annotated
 
 from pydantic import Field
@@ -12,8 +11,7 @@ from franka_vla_client.rollout import Mode
 from franka_vla_client.run import RunOptions
 from franka_vla_core.command_line import API_KEY_VARIABLE
 from franka_vla_core.documents import Document
-
-"""Not a parameter, since anyone on the network can read those."""
+from franka_vla_core.yaml_files import home_expanded
 
 
 class RunParameters(Document):
@@ -26,7 +24,7 @@ class RunParameters(Document):
 
     def options(self) -> RunOptions:
         """Return the options of a run into a new folder, named after the time."""
-        folder = Path(self.out).expanduser().absolute() / f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
+        folder = home_expanded(self.out).absolute() / f"{datetime.now():%Y-%m-%d_%H-%M-%S}"
         candidates = (folder.with_name(f"{folder.name}_{n}") if n else folder for n in count())
         return RunOptions(
             server=self.server,
@@ -35,5 +33,6 @@ class RunParameters(Document):
             steps=self.steps or None,
             mode=self.mode,
             exec_horizon=self.exec_horizon or None,
+            # Not a parameter, since anyone on the network can read those.
             api_key=os.environ.get(API_KEY_VARIABLE),
         )

@@ -8,26 +8,36 @@ import itertools
 import time
 from array import array
 from contextlib import closing, suppress
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import rclpy
 from control_msgs.msg import JointTrajectoryControllerState
-from controller_manager_msgs.msg import ControllerState
-from controller_manager_msgs.srv import ListControllers
-from franka_msgs.action import Grasp
+from controller_manager_msgs.msg import ControllerState, HardwareComponentState
+from controller_manager_msgs.srv import (
+    ListControllers,
+    ListHardwareComponents,
+    SetHardwareComponentState,
+    SwitchController,
+)
+from franka_msgs.action import ErrorRecovery, Grasp
 from franka_msgs.msg import FrankaRobotState
 from PIL import Image as Picture
 from rcl_interfaces.srv import GetParameters
 from rclpy.action import ActionServer
+from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
+from franka_vla_client.ros import franka_interfaces
 from franka_vla_client.ros.arm import Arm
 from franka_vla_client.ros.camera import Camera
+from franka_vla_client.ros.cell import Cell
 from franka_vla_client.ros.controller_setup import ControllerSetup
 from franka_vla_client.ros.goals import stamp_message
 from franka_vla_client.ros.gripper import Gripper
 from franka_vla_client.ros.link import Link
+from franka_vla_client.ros.recovery import Recovery
 from franka_vla_core.errors import ControlLost, Fault, InputError
 from franka_vla_core.rig import load_rig
 
@@ -97,8 +107,7 @@ def test_a_restamped_copy_does_not_hide_a_dead_driver(link):
         arm.controller.poll()
     assert arm.measured_ns <= died_ns
     assert link.poll_until(lambda: not arm.controller.poll() and arm.controller.silence_s > 0.1, 60)
-    with pytest.raises(ControlLost, match="fell silent"):
-        arm.require_control()
+    assert arm.is_silent
 
 
 def test_a_copy_that_publishes_default_positions_is_refused(link):
@@ -115,7 +124,7 @@ def test_a_reported_reflex_is_named_with_its_errors(link):
     arm, _ = live_arm(link, status=status)
     assert arm.external_force_n == 50
     with pytest.raises(ControlLost, match=r"reflex \(cartesian_reflex\)"):
-        arm.require_control()
+        arm.require_move_mode()
 
 
 def red_image(compressed):
@@ -182,15 +191,20 @@ def test_one_grasp_is_in_flight_and_its_failure_is_a_fault(link):
     assert (goal.width, goal.epsilon.outer, goal.force, goal.speed) == (0, 0.08, 30, 0.1)
 
 
-def real_controller(link, robot_ip):
+def real_controller(link, robot_ip, name="fer_arm_controller", parameters=None, **ros):
     def listed(request, response):
-        response.controller = [ControllerState(name="fer_arm_controller", state="active")]
+        response.controller = [ControllerState(name=name, state="active")]
+        return response
+
+    def answer(request, response):
+        if (parameters or {}).keys() >= set(request.names):
+            values = [Parameter(each, value=parameters[each]) for each in request.names]
+            response.values = [value.get_parameter_value() for value in values]
         return response
 
     link.node.create_service(ListControllers, "/controller_manager/list_controllers", listed)
-    service = "/fer_arm_controller/get_parameters"
-    link.node.create_service(GetParameters, service, lambda request, response: response)
-    return ControllerSetup(link, load_rig(overrides={"ros": {"robot_ip": robot_ip}}))
+    link.node.create_service(GetParameters, f"/{name}/get_parameters", answer)
+    return ControllerSetup(link, load_rig(overrides={"ros": {"robot_ip": robot_ip} | ros}))
 
 
 def test_the_packaged_rig_may_look_at_a_real_arm_but_not_change_it(link):
@@ -214,3 +228,91 @@ def test_two_robots_under_one_name_are_refused(link):
         link.node.create_publisher(JointTrajectoryControllerState, CONTROLLER_STATE, 1)
     with pytest.raises(InputError, match="Two robots"):
         setup.require_right_robot(will_change_it=False)
+
+
+def offer(link, kind, name, **fields):
+    """Offer a service of the controller manager, and return the list of its requests."""
+    requests = []
+
+    def respond(request, _):
+        requests.append(request)
+        return kind.Response(**fields)
+
+    link.node.create_service(kind, f"/controller_manager/{name}", respond)
+    return requests
+
+
+def test_a_softer_controller_than_frankas_is_refused(link):
+    parameters = {"interpolate_from_desired_state": True, "interpolation_method": "splines"}
+    parameters |= {f"gains.{joint}.p": 100.0 for joint in JOINTS} | {
+        "command_interfaces": ["effort"]
+    }
+    with pytest.raises(InputError, match=r"gains\.fer_joint1\.p: 100`, and needs Franka's own 600"):
+        real_controller(link, "robot.invalid", parameters=parameters).require_fit()
+
+
+@pytest.mark.parametrize(
+    ("ros", "remedy"), [({"robot_state": None}, "force_guard"), ({}, "calibration")]
+)
+def test_a_real_arm_is_refused_before_anything_is_set(link, ros, remedy):
+    real_controller(link, "robot.invalid")
+    cell = Cell(link, load_rig(overrides={"ros": {"robot_ip": "robot.invalid"} | ros}))
+    with pytest.raises(InputError, match=rf"add `waive: \[{remedy}\]`"):
+        cell.robot(prepare=True)
+
+
+def test_a_driver_that_could_not_connect_is_not_blamed_on_the_domain(link, monkeypatch):
+    manager = rclpy.create_node("controller_manager")
+    assert link.poll_until(lambda: link.has_node("/controller_manager"), PATIENCE_S)
+    monkeypatch.setattr("franka_vla_client.ros.link.DISCOVERY_S", 0.1)
+    with pytest.raises(InputError, match=r"could not connect to the arm.*activate FCI") as refused:
+        ControllerSetup(link, load_rig()).controllers()
+    assert "ROS_DOMAIN_ID" not in str(refused.value)
+    manager.destroy_node()
+
+
+@pytest.mark.parametrize("model", ["fr3", "panda"])
+def test_recovery_activates_the_hardware_of_an_fr3_and_never_of_a_panda(link, model):
+    def succeed(handle):
+        handle.succeed()
+        return ErrorRecovery.Result()
+
+    setup = real_controller(link, "robot.invalid")
+    ActionServer(link.node, ErrorRecovery, "/action_server/error_recovery", succeed)
+    dropped = [HardwareComponentState(name="FrankaHardwareInterface")]
+    offer(link, ListHardwareComponents, "list_hardware_components", component=dropped)
+    activations = offer(link, SetHardwareComponentState, "set_hardware_component_state", ok=True)
+    switches = offer(link, SwitchController, "switch_controller", ok=True)
+    with suppress(InputError):
+        Recovery(link, load_rig(overrides={"arm": {"model": model}}), setup).run()
+    assert (len(activations), len(switches)) == ((1, 2) if model == "fr3" else (0, 1))
+    assert all(switch.activate_asap for switch in switches)
+
+
+def test_another_panda_bring_up_needs_only_its_names(link):
+    names = {"joint_prefix": "panda", "service_server": None}
+    setup = real_controller(link, "robot.invalid", "panda_arm_controller", **names)
+    switches = offer(link, SwitchController, "switch_controller", ok=True)
+    setup.require_right_robot(will_change_it=True)
+    setup.set_thresholds_and_payload()
+    assert not switches
+    older_state = SimpleNamespace(o_f_ext_hat_k=np.arange(6.0))
+    assert franka_interfaces.external_force_n(older_state) == [0, 1, 2]
+    assert (
+        franka_interfaces.optional_interface("msg", "Other", "FrankaRobotState") is FrankaRobotState
+    )
+
+
+@pytest.mark.parametrize(
+    ("dropped", "cause"), [(0, "its cable and its node"), (900, "UDP buffers")]
+)
+def test_missing_images_are_never_blamed_on_the_clock(link, monkeypatch, dropped, cause):
+    """The stamp is too old before the silence is too long, since pictures take time to arrive."""
+    camera = live_camera(link)
+    monkeypatch.setattr("franka_vla_client.ros.camera.dropped_datagrams", lambda: 10**6 * dropped)
+    camera._images = SimpleNamespace(
+        poll=bool, topic="/image", silence_s=0.27, stamp_ns=time.time_ns() - 310_000_000
+    )
+    camera._info = SimpleNamespace(poll=bool, silence_s=0.01)
+    with pytest.raises(Fault, match=f"no new image for 0.27 s.*{cause}"):
+        camera.check_health(0)

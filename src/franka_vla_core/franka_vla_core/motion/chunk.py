@@ -8,7 +8,7 @@ import numpy as np
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import Fault
-from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT, JointLimits
+from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
 from franka_vla_core.policy_interface import ACTION_LABELS, ACTION_SIZE, PolicyInterface
 from franka_vla_core.rig import Rig
 
@@ -20,17 +20,11 @@ _GRIPPER_OVERSHOOT_M = 1.5 * FINGER_TRAVEL_M
 @dataclass(frozen=True)
 class Chunk:
     targets_rad: FloatArray
-    """Absolute, shape (steps, 7), inside `usable_range`."""
+    """Absolute, shape (steps, 7), inside the rig's `target_range_rad`."""
     openings_m: FloatArray
     """One finger's opening at each step."""
     clamped: int = 0
-    """How many targets lay a hair outside the joint range."""
-
-
-def usable_range(limits: JointLimits) -> tuple[FloatArray, FloatArray]:
-    """Return the joint range less a margin. At its very ends, the FR3 allows no speed at all."""
-    margin_rad = 0.015 if limits.taper else 0.005
-    return limits.lower_rad + margin_rad, limits.upper_rad - margin_rad
+    """How many targets had to be moved into that range."""
 
 
 def actions_of(reply: Mapping[str, Any], interface: PolicyInterface) -> FloatArray:
@@ -46,6 +40,8 @@ def actions_of(reply: Mapping[str, Any], interface: PolicyInterface) -> FloatArr
         raise Fault("The policy's actions have rows of unequal shape. Send one array.") from error
     if actions.dtype.kind != "f":
         raise Fault(f"The policy's actions have the type {actions.dtype}. Send floats.")
+    if actions.ndim == 3 and len(actions) == 1:
+        actions = actions[0]  # A batch of one, as a network returns it.
     if (
         actions.ndim != 2
         or not 1 <= actions.shape[0] <= MAX_CHUNK_STEPS
@@ -69,11 +65,12 @@ def checked_chunk(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Ch
         )
     targets = used[:, :JOINT_COUNT] + (observed_rad if rig.policy.action_mode == "delta" else 0)
     _require_near(targets[0], observed_rad, rig)
-    clamped = _overshoots(targets, rig)
+    _require_in_range(targets, rig)
     _require_no_jump(targets, rig)
     openings_m = rig.policy.gripper.to_opening_m(used[:, JOINT_COUNT])
     _require_gripper_units(openings_m, used[:, JOINT_COUNT], rig.policy)
-    return Chunk(np.clip(targets, *usable_range(rig.limits)), openings_m, clamped)
+    usable = np.clip(targets, *rig.target_range_rad)
+    return Chunk(usable, openings_m, clamped=int((usable != targets).any(axis=1).sum()))
 
 
 def _require_near(first_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> None:
@@ -88,7 +85,7 @@ def _require_near(first_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> 
         )
 
 
-def _overshoots(targets_rad: FloatArray, rig: Rig) -> int:
+def _require_in_range(targets_rad: FloatArray, rig: Rig) -> None:
     limits = rig.arm.limits
     beyond = np.maximum(limits.lower_rad - targets_rad, targets_rad - limits.upper_rad)
     if beyond.max() > rig.guards.max_overshoot_rad:
@@ -99,7 +96,6 @@ def _overshoots(targets_rad: FloatArray, rig: Rig) -> int:
             f"{limits.lower_rad[joint]} to {limits.upper_rad[joint]}. "
             "Check that it was trained for this arm, in radians."
         )
-    return int((beyond > 0).any(axis=1).sum())
 
 
 def _require_no_jump(targets_rad: FloatArray, rig: Rig) -> None:

@@ -53,7 +53,7 @@ class Course:
 
     @classmethod
     def at_rest(cls, rig: Rig, joints_rad: FloatArray, closed: bool, now_s: float) -> Self:
-        plan = Plan.at_rest(joints_rad, now_s, rig.limits)
+        plan = Plan.at_rest(joints_rad, now_s, rig.command_limits)
         return cls(rig, CollisionModel(rig), plan, plan.goal(Handover(now_s, now_s)), closed)
 
     @property
@@ -149,13 +149,13 @@ class Course:
         return min([place, *(later.index for later in self.changes[1:2])])
 
     def _along(self, path: JointPath, handover: Handover) -> Self:
-        limits, step_s = self.rig.limits.scaled(LIMIT_MARGIN), self.rig.policy.step_s
+        limits, step_s = self.rig.command_limits.scaled(LIMIT_MARGIN), self.rig.policy.step_s
         plan = self.plan.followed_by(path, self._stop_on(path), handover, limits, step_s)
         return self._playing(plan, handover)
 
     def _playing(self, plan: Plan, handover: Handover) -> Self:
         goal = plan.goal(handover)
-        require_safe(goal, self.goal, (handover.now_s, handover.until_s), self.rig.limits)
+        require_safe(goal, self.goal, (handover.now_s, handover.until_s), self.rig.command_limits)
         return replace(self, plan=plan, goal=goal)
 
     def _require_free(self, path: JointPath, index: int) -> None:

@@ -24,6 +24,9 @@ KNOT_S = KNOT_NS / NANOSECONDS
 WINDOW_S = 0.7
 """How much motion a goal holds between its overlap and its braking tail."""
 MAX_GOAL_S = 1.8
+LEAD_IN_KNOTS = 2
+"""A goal begins this far in the past. Our estimate of the controller's clock can run ahead, and
+the controller bridges to a first point in its future with a curve that nobody has checked."""
 _HISTORY_S = 1.5
 
 
@@ -103,8 +106,9 @@ class Plan:
         return self._joined(self.path, self.pacing, timing, handover, start_s, self.path_ends_s)
 
     def goal(self, handover: Handover) -> Trajectory:
-        """Return this plan from the handover's start until rest."""
-        first, same = math.floor(handover.now_s / KNOT_S), handover.last_same_knot
+        """Return this plan from just before the handover until rest."""
+        first = math.floor(handover.now_s / KNOT_S) - LEAD_IN_KNOTS
+        same = handover.last_same_knot
         last = max(self.first_knot + len(self.controls_rad), same + 1)
         repeated = self._controls(first - 1, same + 1)
         start = same if (repeated == repeated[0]).all() else first

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from franka_vla_core.arrays import FloatArray, IntArray
-from franka_vla_core.motion.chunk import Chunk, usable_range
+from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.path import JointPath
 from franka_vla_core.motion.plan import KNOT_S
 from franka_vla_core.rig import Rig
@@ -65,7 +65,7 @@ def spliced(path: JointPath, index: int, chunk: Chunk, excerpt: Excerpt, rig: Ri
         np.minimum(targets.min(axis=0), junction_rad),
         np.maximum(targets.max(axis=0), junction_rad),
     )
-    joint_range = usable_range(rig.limits)
+    joint_range = rig.target_range_rad
     return path.continued(
         index, np.clip(blended, *joint_range), _tolerances(len(targets), changes, rig), joint_range
     )
@@ -78,5 +78,5 @@ def _tolerances(count: int, changes: IntArray, rig: Rig) -> FloatArray:
     tolerances = np.interp(steps_away, [0, _TIGHTENING_STEPS], [tight, loose])
     tolerances[-1] = tight  # Or every stop would fall short, always on the same side.
     # Sampling the path into a goal rounds it off by up to this much more.
-    sampling_rad = rig.limits.acceleration_rad_s2.max() * KNOT_S**2 / 6
+    sampling_rad = rig.command_limits.acceleration_rad_s2.max() * KNOT_S**2 / 6
     return np.asarray(np.maximum(tolerances - sampling_rad, tolerances / 4))

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field
 
 from franka_vla_core.camera import CameraName
 from franka_vla_core.documents import Document
+from franka_vla_core.limits import JOINT_COUNT
 
 CAMERA_NAMESPACE = "/cameras"
 COMPRESSED_SUFFIX = "/compressed"
@@ -23,6 +24,18 @@ def _host(address: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9.-]*", address):
         raise ValueError("give a bare IP address or host name, without https:// or a path")
     return address
+
+
+def _prefix(prefix: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]\w{0,49}", prefix, re.ASCII):
+        raise ValueError("give what comes before _joint1, such as panda")
+    return prefix.rstrip("_")
+
+
+def _version(version: str) -> str:
+    if not re.fullmatch(r"\d{1,3}\.\d{1,3}(\.\d{1,3})?", version, re.ASCII):
+        raise ValueError("give it as Desk shows it, such as 5.9.0")
+    return version
 
 
 type RosName = Annotated[str, Field(max_length=200), AfterValidator(_absolute)]
@@ -57,11 +70,21 @@ class CameraTopics(Document):
 
 @dataclass(frozen=True)
 class DriverNames:
-    """The names that differ between the two drivers, all absolute."""
+    """The names that differ between drivers. Those of nodes and topics are absolute."""
 
+    prefix: str
+    """What joint and link names start with."""
     controller: str
     gripper: str
     finger_states: str
+
+    @property
+    def joints(self) -> tuple[str, ...]:
+        return tuple(f"{self.prefix}_joint{number}" for number in range(1, JOINT_COUNT + 1))
+
+    @property
+    def fingers(self) -> tuple[str, ...]:
+        return (f"{self.prefix}_finger_joint1", f"{self.prefix}_finger_joint2")
 
     @property
     def controller_name(self) -> str:
@@ -87,15 +110,19 @@ class RosSettings(Document):
     finger_states: RosName | None
     robot_state: RosName | None
     controller_manager: RosName
-    service_server: RosName
-    error_recovery: RosName
+    service_server: RosName | None
+    error_recovery: RosName | None
     reliable_images: bool
     cameras: dict[CameraName, CameraTopics]
+    joint_prefix: Annotated[str, AfterValidator(_prefix)] | None = None
+    system_version: Annotated[str, AfterValidator(_version)] | None = None
 
     def driver_names(self, prefix: str) -> DriverNames:
         """Fill in the names left null, for the arm whose `Arm.prefix` is given."""
-        gripper = self.gripper or ("/fer_gripper" if prefix == "fer" else "/franka_gripper")
+        prefix = self.joint_prefix or prefix
+        gripper = self.gripper or ("/franka_gripper" if prefix == "fr3" else f"/{prefix}_gripper")
         return DriverNames(
+            prefix=prefix,
             controller=self.controller or f"/{prefix}_arm_controller",
             gripper=gripper,
             finger_states=self.finger_states or f"{gripper}/joint_states",

@@ -5,6 +5,8 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from franka_vla_core import overshoot
+from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraName, CameraPose, Intrinsics, Reach
 from franka_vla_core.documents import Document
 from franka_vla_core.limits import ARM_LIMITS, JOINT_COUNT, ArmModel, JointLimits
@@ -58,6 +60,9 @@ class Motion(Document):
     overlap_s: Annotated[float, Field(ge=0.02, le=0.5)]
 
 
+Waiver = Literal["force_guard", "calibration", "contract", "wired_gamepad"]
+
+
 class Guards(Document):
     max_jump_rad: Annotated[float, Field(gt=0, le=1)]
     max_overshoot_rad: Annotated[float, Field(ge=0, le=0.1)]
@@ -67,6 +72,8 @@ class Guards(Document):
     max_image_age_s: Annotated[float, Field(gt=0, le=2)]
     reply_timeout_s: Annotated[float, Field(gt=0, le=60)]
     first_reply_timeout_s: Annotated[float, Field(gt=0, le=3600)]
+    waive: tuple[Waiver, ...] = ()
+    """What a real arm may start without."""
 
 
 class Workspace(Document):
@@ -112,5 +119,15 @@ class Rig(Document):
 
     @property
     def limits(self) -> JointLimits:
-        """The limits that motion stays within."""
+        """The arm's limits times `motion.limit_scale`, which a run's figures are shares of."""
         return self.arm.limits.scaled(self.motion.limit_scale)
+
+    @property
+    def command_limits(self) -> JointLimits:
+        """The limits that motion is planned and proved within. They leave room for overshoot."""
+        return overshoot.command_limits(self.arm.limits, self.motion.limit_scale)
+
+    @property
+    def target_range_rad(self) -> tuple[FloatArray, FloatArray]:
+        """The lowest and highest target of each joint."""
+        return overshoot.target_range_rad(self.arm.limits, self.motion.limit_scale)

@@ -8,9 +8,9 @@ import numpy as np
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.errors import Fault
 from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
+from franka_vla_core.overshoot import DAMPING_NM_S_RAD, STIFFNESS_NM_RAD
 from franka_vla_sim.layout import Joint, Layout
 from franka_vla_sim.mujoco_world.model import SUBSTEPS, TABLE
-from franka_vla_sim.panda_dynamics import DAMPING_NM_S_RAD, STIFFNESS_NM_RAD
 from franka_vla_sim.world import PHYSICS_RATE_HZ, Contact, WorldState
 
 _ARM = slice(0, JOINT_COUNT)

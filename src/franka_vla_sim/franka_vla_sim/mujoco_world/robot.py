@@ -9,6 +9,7 @@ import numpy as np
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.kinematics import FLANGE_T_HAND
 from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
+from franka_vla_core.overshoot import DAMPING_NM_S_RAD, STIFFNESS_NM_RAD
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_sim import panda_description as panda
@@ -21,13 +22,11 @@ from franka_vla_sim.mujoco_world.geoms import (
     placed,
 )
 from franka_vla_sim.panda_dynamics import (
-    DAMPING_NM_S_RAD,
     FINGER_DRIVE_MASS_KG,
     NEAREST_COLLIDING_LINK,
     PAD_FRICTION,
     ROTOR_INERTIA_KG_M2,
     SHELL_FRICTION,
-    STIFFNESS_NM_RAD,
     TORQUE_LIMIT_NM,
     backing_and_pad,
 )

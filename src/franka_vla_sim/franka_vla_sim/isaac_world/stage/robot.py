@@ -7,6 +7,7 @@ from pxr import Gf, Usd, UsdPhysics
 
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
+from franka_vla_core.overshoot import DAMPING_NM_S_RAD, STIFFNESS_NM_RAD
 from franka_vla_core.rig import Rig
 from franka_vla_sim import panda_description as panda
 from franka_vla_sim import panda_dynamics as dynamics
@@ -64,9 +65,9 @@ def add_robot(stage: Usd.Stage, rig: Rig, start_rad: FloatArray) -> dict[str, st
 def _arm_joint(rig: Rig, index: int, start_rad: float) -> tuple[Joint, Motor]:
     travel = (rig.arm.limits.lower_rad[index], rig.arm.limits.upper_rad[index])
     return (
-        Joint("hinge", (0, 0, 1), travel, start_rad, dynamics.DAMPING_NM_S_RAD[index]),
+        Joint("hinge", (0, 0, 1), travel, start_rad, DAMPING_NM_S_RAD[index]),
         Motor(
-            dynamics.STIFFNESS_NM_RAD[index],
+            STIFFNESS_NM_RAD[index],
             dynamics.TORQUE_LIMIT_NM[index],
             dynamics.ROTOR_INERTIA_KG_M2,
         ),

@@ -1,0 +1,58 @@
+"""What a real arm does not start without, unless the rig's `guards.waive` says so.
+
+These are checked at each start, never in the rig's schema, since stored runs hold whole rigs.
+"""
+
+from franka_vla_core.errors import InputError
+from franka_vla_core.extrinsics import load_extrinsics
+from franka_vla_core.policy import Announcement
+from franka_vla_core.rig import Rig
+from franka_vla_core.rig.schema import Waiver
+from franka_vla_core.robot import Robot
+
+
+def is_real(robot: Robot) -> bool:
+    """An arm outside this process counts as real, unless it has proved to be a simulation."""
+    return not getattr(robot, "is_rehearsal", False)
+
+
+def require(waiver: Waiver, lack: str | None, rig: Rig) -> None:
+    """Raise if there is a lack, as the functions below word it, and the rig has not waived it."""
+    if lack and waiver not in rig.guards.waive:
+        raise InputError(refusal(waiver, lack, rig))
+
+
+def refusal(waiver: Waiver, lack: str, rig: Rig) -> str:
+    waived = ", ".join([*rig.guards.waive, waiver])
+    return f"{lack} To go without, add `waive: [{waived}]` to the rig's guards section."
+
+
+def missing_force_guard(rig: Rig) -> str | None:
+    if rig.ros.robot_state:
+        return None
+    return (
+        "ros.robot_state is null in the rig, so no force is measured and the force guard is off. "
+        "Name the robot state's topic there."
+    )
+
+
+def missing_calibration(rig: Rig) -> str | None:
+    calibrated = load_extrinsics(rig.extrinsics).cameras if rig.extrinsics else {}
+    missing = [name for name in rig.policy.cameras if name not in calibrated]
+    if not missing:
+        return None
+    cause = f"{rig.extrinsics} lacks them" if rig.extrinsics else "the rig names no extrinsics"
+    return (
+        f"These cameras are not calibrated: {', '.join(missing)} ({cause}). Calibrate them, as "
+        "docs/calibration.md says."
+    )
+
+
+def missing_contract(announcement: Announcement) -> str | None:
+    if announcement.contract:
+        return None
+    return (
+        "The server announces no contract, as is normal for a stock openpi server. So nothing "
+        "shows that it was trained with the keys, units and rate of the rig's policy section: "
+        "compare them yourself, and try it with --sim."
+    )
