@@ -260,6 +260,20 @@ def tokenizer(tmp_path):
     return str(tmp_path / "words")
 
 
+def test_a_copied_tokenizer_does_not_say_where_it_came_from(tmp_path):
+    from transformers import GemmaTokenizer
+
+    from franka_vla_policy.learning.pretrained import copy_tokenizer
+
+    source = tmp_path / "secret"
+    GemmaTokenizer().save_pretrained(source)
+    paths = dict.fromkeys(("name_or_path", "vocab_file", "special_tokens_map_file"), str(source))
+    config = source / "tokenizer_config.json"
+    config.write_text(json.dumps(json.loads(config.read_text()) | paths))
+    copy_tokenizer(str(source), tmp_path / "copy")
+    assert not any(b"secret" in content for content in files(tmp_path / "copy").values())
+
+
 def test_pi05_is_configured_and_its_processors_run(dataset, tokenizer, tmp_path):
     from franka_vla_policy.learning.architectures import lerobot_config
     from franka_vla_policy.learning.pictures import network_images
@@ -282,7 +296,6 @@ def test_pi05_is_configured_and_its_processors_run(dataset, tokenizer, tmp_path)
     batch = processing.batch(shown.states[rows], images, shown.prompts(rows), actions)
 
     assert (config.chunk_size, config.push_to_hub) == (50, False)
-    assert not any(str(tmp_path) in path.read_text() for path in (out / "tokenizer").iterdir())
     sent = torch.tensor(request["images"]["cam_high"])
     assert torch.equal(batch["observation.images.front_1"][0], sent / 255)
     stored = json.loads(manifest.model_dump_json())["state_statistics"]

@@ -62,7 +62,7 @@ class SceneChoice:
 
     def task_checksums(self) -> dict[str, str]:
         return {
-            name: _fingerprinted(task).task
+            name: str(_fingerprinted(task).task)
             for name, task in self.tasks.items()
             if task not in TASK_NAMES
         }
