@@ -44,7 +44,8 @@ workspace:
 # lists, and the intrinsics where it has them.
 extrinsics: null
 
-# A pose is that of the optical frame: x right, y down, z forward.
+# Intrinsics may have `distortion`, and a `distortion_model` of plumb_bob, rational_polynomial or
+# equidistant. A pose is that of the optical frame: x right, y down, z forward.
 cameras:
   front_1:
     serial: null

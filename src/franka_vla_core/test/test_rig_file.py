@@ -132,3 +132,14 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path):
 def test_ros_arguments_are_dropped():
     given = ["--out", "a", "--ros-args", "-r", "__node:=x", "--", "--seed", "1", "--ros-args"]
     assert without_ros_arguments(given) == ["--out", "a", "--seed", "1"]
+
+
+def test_a_calibrated_lens_replaces_the_model_of_the_rigs_own(tmp_path):
+    lens = "{width: 640, height: 480, fx: 400, fy: 400, cx: 320, cy: 240}"
+    pose = "parent: flange, translation: [0.05, 0, 0.05], quaternion_xyzw: [0, 0, 0, 1]"
+    (tmp_path / "e.yaml").write_text(f"cameras: {{wrist: {{{pose}, intrinsics: {lens}}}}}")
+    fisheye = "{distortion_model: equidistant, distortion: [0.1, 0, 0, 0]}"
+    (tmp_path / "rig.yaml").write_text(
+        f"extrinsics: e.yaml\ncameras: {{wrist: {{intrinsics: {fisheye}}}}}"
+    )
+    assert not load_rig(tmp_path / "rig.yaml").cameras["wrist"].intrinsics.distorts

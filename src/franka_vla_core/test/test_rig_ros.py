@@ -6,7 +6,7 @@ from franka_vla_core.rig import load_rig
 
 def names_of(**overrides):
     rig = load_rig(overrides=overrides)
-    return rig.ros.driver_names(rig.arm.prefix)
+    return rig.driver_names
 
 
 def test_the_packaged_rig_names_no_real_device():
@@ -41,3 +41,9 @@ def test_slashes_around_a_name_do_not_matter(typed):
 def test_a_bad_value_is_refused_by_key(section):
     with pytest.raises(InputError, match=f"ros.{next(iter(section))}"):
         load_rig(overrides={"ros": section})
+
+
+def test_a_joint_prefix_renames_the_joints_the_controller_and_the_gripper():
+    names = load_rig(overrides={"ros": {"joint_prefix": "panda"}}).driver_names
+    assert (names.joints[6], names.fingers[0]) == ("panda_joint7", "panda_finger_joint1")
+    assert (names.controller, names.gripper) == ("/panda_arm_controller", "/panda_gripper")

@@ -41,7 +41,7 @@ class CalibrationNode:
     """Takes the newest message of each topic at 20 Hz, so a 1 kHz stream costs little."""
 
     def __init__(self, rig: Rig, cameras: Iterable[CameraName]) -> None:
-        self._rig = rig
+        self._rig, self._joint_names = rig, rig.driver_names.joints
         self._node = rclpy.create_node("calibrate", start_parameter_services=False)
         self._executor = SingleThreadedExecutor()
         self._executor.add_node(self._node)
@@ -75,7 +75,7 @@ class CalibrationNode:
         if message is None:
             return None
         positions = dict(zip(message.name, message.position, strict=False))
-        joints_rad = np.array([positions.get(name, np.nan) for name in self._rig.arm.joint_names])
+        joints_rad = np.array([positions.get(name, np.nan) for name in self._joint_names])
         if not np.abs(joints_rad).max() < _MAX_JOINT_RAD:
             raise InputError(
                 f"{self._rig.ros.joint_states} gives the joints as {joints_rad.round(1).tolist()}. "
@@ -99,7 +99,7 @@ class CalibrationNode:
                 self._guidance.publish(String(data=f"{subject}: {text}"))
 
     def _keep_arm_joints(self, message: Any) -> None:
-        if self._rig.arm.joint_names[0] in message.name:
+        if self._joint_names[0] in message.name:
             self._unread[self._rig.ros.joint_states] = message
 
     def _subscribe(self, kind: Any, topic: str, keep: Any, reliable: bool = False) -> None:

@@ -78,8 +78,8 @@ def _follow_arm(node: "CalibrationNode", rig: Rig, stillness: Stillness, start_s
     elif now_s - max(stillness.heard_s, start_s) > _PATIENCE_S:
         node.say(
             "arm",
-            f"Waiting for {rig.arm.joint_names[0]} on {rig.ros.joint_states}. Check the driver, "
-            "ROS_DOMAIN_ID, and arm.model and ros.joint_states in the rig.",
+            f"Waiting for {rig.driver_names.joints[0]} on {rig.ros.joint_states}. Check the "
+            "driver, ROS_DOMAIN_ID, and arm.model and the ros section in the rig.",
         )
     return now_s
 

@@ -1,7 +1,6 @@
 """What calibrate.launch.py starts."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
 from camera_calibration_tools.guided_capture import camera_names
 from franka_vla_bringup.launching.cameras import camera_processes
@@ -11,6 +10,7 @@ from franka_vla_core.camera import CameraName
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
+from franka_vla_core.yaml_files import home_expanded
 
 _CAPTURE_DEFAULTS = {"out": "", "folder": "", "board": "", "views": 20}
 
@@ -32,12 +32,12 @@ def calibration_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_Arguments, arguments, "A launch argument is wrong")
     if not chosen.rig:
         raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
-    rig = load_rig(Path(chosen.rig).expanduser(), apply_extrinsics=False)
+    rig = load_rig(home_expanded(chosen.rig), apply_extrinsics=False)
     names = camera_names([chosen.camera])
     _require_an_effect(chosen, names)
     options = ["--camera", ",".join(names), "--views", str(chosen.views)]
     for option, path in chosen.model_dump(include={"rig", "out", "folder", "board"}).items():
-        options += [f"--{option}", str(Path(path).expanduser().absolute())] if path else []
+        options += [f"--{option}", str(home_expanded(path).absolute())] if path else []
     node = Process("camera_calibration_tools", "calibrate", arguments=options, essential=True)
     return [
         *(arm_processes(rig, with_controller=False) if chosen.robot else []),

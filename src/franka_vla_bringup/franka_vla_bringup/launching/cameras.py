@@ -35,7 +35,7 @@ def camera_frame_processes(rig: Rig) -> list[Process]:
     for name, pose in load_extrinsics(rig.extrinsics).cameras.items():
         link = "link0" if pose.parent == "base" else "link8"
         values = [*pose.translation, *pose.quaternion_xyzw]
-        arguments = ["--frame-id", f"{rig.ros.driver_names(rig.arm.prefix).prefix}_{link}"]
+        arguments = ["--frame-id", f"{rig.driver_names.prefix}_{link}"]
         arguments += ["--child-frame-id", optical_frame(name)]
         for option, value in zip(["x", "y", "z", "qx", "qy", "qz", "qw"], values, strict=True):
             arguments += [f"--{option}", f"{value:.9f}"]

@@ -37,7 +37,7 @@ class Controller:
         epoch_ns: Callable[[], int],
         is_active: Callable[[], bool],
     ) -> None:
-        names = rig.ros.driver_names(rig.arm.prefix)
+        names = rig.driver_names
         self._node, self._joint_names = node, list(names.joints)
         self._tolerance_rad = math.inf
         self._simulator, self._mishaps = simulator, mishaps
@@ -124,7 +124,7 @@ class Hand:
     def __init__(self, node: Any, rig: Rig, simulator: SimulatorProcess) -> None:
         self._simulator = simulator
         self._goal: Any = None
-        name = rig.ros.driver_names(rig.arm.prefix).gripper
+        name = rig.driver_names.gripper
         self._grasp = DeferredAction(node, Grasp, f"{name}/grasp", self._begin)
         self._move = DeferredAction(node, Move, f"{name}/move", self._begin)
 

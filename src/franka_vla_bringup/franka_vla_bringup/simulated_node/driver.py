@@ -32,7 +32,7 @@ class Driver:
         self, node: Any, rig: Rig, simulator: SimulatorProcess, mishaps: Callable[[], Mishaps]
     ) -> None:
         self._node, self._simulator, self._mishaps = node, simulator, mishaps
-        self.controller = rig.ros.driver_names(rig.arm.prefix).controller_name
+        self.controller = rig.driver_names.controller_name
         self._types = {
             JOINT_BROADCASTER: "joint_state_broadcaster/JointStateBroadcaster",
             STATE_BROADCASTER: "franka_robot_state_broadcaster/FrankaRobotStateBroadcaster",

@@ -31,7 +31,7 @@ class _Topic:
 
 class ArmTopics:
     def __init__(self, node: Any, rig: Rig) -> None:
-        names = rig.ros.driver_names(rig.arm.prefix)
+        names = rig.driver_names
         joints = names.joints
         self._controller_name = names.controller_name
         self._joints = _Topic(node, rig.ros.joint_states, JointState(name=joints))

@@ -34,7 +34,7 @@ _MODES = {
 class Arm:
     def __init__(self, link: Link, rig: Rig) -> None:
         self._rig = rig
-        ros, names = rig.ros, rig.ros.driver_names(rig.arm.prefix)
+        ros, names = rig.ros, rig.driver_names
         self._names = names.joints
         naming = names.joints[0] if ros.joint_states == names.finger_states else None
         self._joints = Feed(link, JointState, ros.joint_states, naming=naming)

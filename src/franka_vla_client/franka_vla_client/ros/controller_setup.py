@@ -30,7 +30,7 @@ class ControllerSetup:
 
     def __init__(self, link: Link, rig: Rig) -> None:
         self._link, self._rig = link, rig
-        self._names = rig.ros.driver_names(rig.arm.prefix)
+        self._names = rig.driver_names
         self.name = self._names.controller_name
 
     def controllers(self) -> dict[str, Any]:

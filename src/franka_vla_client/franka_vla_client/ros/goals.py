@@ -42,7 +42,7 @@ def trajectory_message(goal: Trajectory, joint_names: Sequence[str], epoch_ns: i
 
 class Goals:
     def __init__(self, link: Link, rig: Rig) -> None:
-        names = rig.ros.driver_names(rig.arm.prefix)
+        names = rig.driver_names
         self._link, self._joint_names = link, names.joints
         self._action = names.follow_joint_trajectory
         self._client = ActionClient(link.node, FollowJointTrajectory, self._action)

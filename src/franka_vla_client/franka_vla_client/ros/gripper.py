@@ -27,7 +27,7 @@ class Gripper:
 
     def __init__(self, link: Link, rig: Rig) -> None:
         self._link, self._rig = link, rig
-        names = rig.ros.driver_names(rig.arm.prefix)
+        names = rig.driver_names
         self._name, self._finger_names = names.gripper, names.fingers
         self._fingers = Feed(link, JointState, names.finger_states, naming=names.fingers[0])
         self._grasp = ActionClient(link.node, Grasp, f"{names.gripper}/grasp")

@@ -53,7 +53,8 @@ def with_extrinsics(rig: Rig, path: Path) -> Rig:
             raise InputError(f"{path}: rename camera '{name}' to one of {', '.join(CAMERA_NAMES)}.")
         cameras[name] = {"pose": found.model_dump(include=set(CameraPose.model_fields))}
         if found.intrinsics is not None:
-            cameras[name]["intrinsics"] = found.intrinsics.model_dump()
+            # The usual model is left out of a dump, and must still replace the rig's.
+            cameras[name]["intrinsics"] = dict(found.intrinsics)
     changes = {"cameras": cameras, "extrinsics": home_expanded(path).absolute()}
     return validated(Rig, _merged(rig.model_dump(), changes), path)
 

@@ -11,7 +11,7 @@ from franka_vla_core.camera import CameraName, CameraPose, Intrinsics, Reach
 from franka_vla_core.documents import Document
 from franka_vla_core.limits import ARM_LIMITS, JOINT_COUNT, ArmModel, JointLimits
 from franka_vla_core.policy_interface import PolicyInterface
-from franka_vla_core.rig.ros import RosSettings
+from franka_vla_core.rig.ros import DriverNames, RosSettings
 
 
 class Arm(Document):
@@ -121,6 +121,11 @@ class Rig(Document):
     def limits(self) -> JointLimits:
         """The arm's limits times `motion.limit_scale`, which a run's figures are shares of."""
         return self.arm.limits.scaled(self.motion.limit_scale)
+
+    @property
+    def driver_names(self) -> DriverNames:
+        """What the arm's ROS driver calls its joints, controller and gripper."""
+        return self.ros.driver_names(self.arm.prefix)
 
     @property
     def command_limits(self) -> JointLimits:
