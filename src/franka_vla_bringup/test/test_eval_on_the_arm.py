@@ -10,7 +10,7 @@ from contextlib import nullcontext
 
 import numpy as np
 import pytest
-from eval_bench import RIG, Fixed, outcomes, results, served
+from eval_bench import RIG, Fixed, outcomes, results, served, stock_server
 from scripted_runs import HOME
 
 from franka_vla_bringup.evaluation.campaign import Campaign
@@ -176,3 +176,10 @@ def test_a_pipe_cannot_stand_in_for_the_operator(monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.StringIO("\n" * 100))
     with pytest.raises(InputError, match="no terminal"):
         Operator()
+
+
+def test_a_server_with_no_contract_is_refused_before_anything_moves(robot, tmp_path):
+    operator = ScriptedOperator(robot, tmp_path, "s")
+    with stock_server(Fixed(AWAY)) as url, pytest.raises(InputError, match=r"waive: \[contract\]"):
+        session(operator, f"stock={url}")
+    assert robot.now_s() == 0

@@ -5,6 +5,7 @@ import pytest
 from franka_vla_client.ros.connect import ros_robot
 from franka_vla_client.ros.jobs import Answer, Jobs
 from franka_vla_client.ros.run_parameters import RunParameters
+from franka_vla_core.documents import validated
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.rig import load_rig
 
@@ -51,3 +52,9 @@ def test_without_ros_the_robot_says_what_to_install(monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     with pytest.raises(InputError, match="Install ros-jazzy-ros-base"), ros_robot(load_rig()):
         pass
+
+
+def test_an_address_with_a_key_is_refused_as_a_parameter_and_never_quoted():
+    with pytest.raises(InputError, match="FRANKA_VLA_API_KEY") as refused:
+        validated(RunParameters, {"server": "ws://host:1/?key=s3cret"}, "A parameter is wrong")
+    assert "s3cret" not in str(refused.value)

@@ -36,6 +36,8 @@ class Announcement(Document):
     version: Literal[1] = 1
     label: str = "a policy that does not describe itself"
     contract: Contract | None = None
+    weights: str | None = None
+    """Any text that changes with them, such as their SHA-256. `eval` knows a policy again by it."""
     real_time_chunking: bool = False
     """Whether requests should carry the unplayed rest of the last chunk."""
     exec_horizon: PositiveInt | None = None

@@ -26,13 +26,6 @@ from franka_vla_policy.request import check_request, read_state, read_unplayed
 _NAMES = {"act": "ACT", "diffusion": "Diffusion Policy", "pi05": "Pi 0.5"}
 
 
-class CheckpointAnnouncement(Announcement):
-    """What the server of a checkpoint says of itself."""
-
-    weights: str
-    """Their SHA-256, by which `eval` knows a policy again even if it answers at random."""
-
-
 class LearnedPolicy:
     """Keeps nothing between requests, so any number of clients and threads may share one."""
 
@@ -52,7 +45,7 @@ class LearnedPolicy:
             trained = f"{_NAMES[manifest.recipe.policy]} after {notes['step']} steps"
         with (folder / WEIGHTS_FILE).open("rb") as file:
             checksum = hashlib.file_digest(file, "sha256").hexdigest()
-        self.announcement = CheckpointAnnouncement(
+        self.announcement = Announcement(
             label=f"{folder.resolve().name} ({trained}, {checksum[:6]})",
             weights=checksum,
             contract=manifest.contract,

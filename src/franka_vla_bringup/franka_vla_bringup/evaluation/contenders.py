@@ -45,6 +45,9 @@ class Guest:
         self._round_trips_s.append(time.monotonic() - started_s)
         return reply
 
+    def require_connected(self) -> None:
+        self._remote.require_connected()
+
     @property
     def round_trip_s(self) -> float | None:
         return round(median(self._round_trips_s), 4) if self._round_trips_s else None

@@ -32,7 +32,7 @@ TERMS_NAME = "terms.json"
 _MAY_CHANGE: dict[str, Any] = {
     "extrinsics": True,
     "ros": True,
-    "guards": {"reply_timeout_s", "first_reply_timeout_s"},
+    "guards": {"reply_timeout_s", "first_reply_timeout_s", "waive"},
 }
 """Of the rig. None of these decides a trial that is scored."""
 

@@ -4,7 +4,7 @@ import random
 import re
 import signal
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import partial
@@ -18,6 +18,7 @@ from franka_vla_bringup.evaluation.outcomes import Outcome, outcome_of_fault, wo
 from franka_vla_bringup.evaluation.records import Attempt, Player, Situation, Trial
 from franka_vla_bringup.evaluation.report import write_report
 from franka_vla_bringup.evaluation.terminal import Operator
+from franka_vla_client import safeguards
 from franka_vla_client.driver import TICK_S
 from franka_vla_client.homing import move_home
 from franka_vla_client.log_reader import read_log
@@ -75,11 +76,12 @@ class RealSession:
     def run(self, trials: Sequence[Trial]) -> None:
         """Raises `Fault` after saving a trial that had one, and KeyboardInterrupt to stop."""
         ordered = _shuffled_within_scenes(trials)
+        policies = {trial.player.policy for trial in trials}
         for number, trial in enumerate(ordered, start=1):
             while trial not in self.folder.scored:
                 task = trial.situation.task
                 self.operator.tell(f"\nTrial {number} of {len(ordered)}: {task}")
-                self._go_home()
+                self._go_home(policies)
                 self.operator.confirm(f"{self._staging(trial)} Stand clear. Start the policy?")
                 self._try(trial)
 
@@ -89,16 +91,26 @@ class RealSession:
             return f"Set scene {trial.seed} up again, as it was."
         return f"Set up a new scene, number {trial.seed}."
 
-    def _go_home(self) -> None:
+    def _go_home(self, policies: Collection[str]) -> None:
         rig = self.folder.terms.settings.rig
         self.operator.confirm("Take or secure whatever the hand holds. Open the gripper?")
         with self.connect() as robot:
+            if safeguards.is_real(robot):
+                self._require_contracts(policies)
             _open_gripper(robot, rig.gripper.timeout_s)
         self.operator.confirm("Clear the arm's way, and stand clear. Move home?")
         with self.connect() as robot, stop_on_signals() as stop:
             move_home(robot, rig, stop)
         if stop.is_set():
             raise KeyboardInterrupt
+
+    def _require_contracts(self, policies: Collection[str]) -> None:
+        """A simulation only notes a missing contract, or cameras outside what the data covers."""
+        terms = self.folder.terms
+        for name in sorted(policies):
+            if notes := terms.policies[name].notes:
+                lack = f"On {name}: {'; '.join(notes).rstrip('.')}."
+                safeguards.require("contract", lack, terms.settings.rig)
 
     def _try(self, trial: Trial) -> None:
         attempt_id = new_attempt_id()

@@ -10,6 +10,7 @@ from franka_vla_bringup.launching.process import BRINGUP, ParameterValue, Proces
 from franka_vla_core.documents import Document, validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
+from franka_vla_core.server_address import server_host
 from franka_vla_core.yaml_files import home_expanded
 
 _REPORT_GRACE_S = 30
@@ -73,6 +74,7 @@ def sim_plan(arguments: Mapping[str, str]) -> list[Process]:
 
 
 def _policy_and_client(chosen: _Arguments, extra: dict[str, ParameterValue]) -> list[Process]:
+    server_host(chosen.server)  # It must hold no key, since launch logs its nodes' parameters.
     processes = []
     if chosen.policy:
         arguments = [str(home_expanded(chosen.policy)), "--port", _local_port(chosen.server)]

@@ -5,17 +5,26 @@ from datetime import datetime
 from itertools import count
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import AfterValidator, Field
 
 from franka_vla_client.rollout import Mode
 from franka_vla_client.run import RunOptions
 from franka_vla_core.command_line import API_KEY_VARIABLE
 from franka_vla_core.documents import Document
+from franka_vla_core.server_address import server_host
 from franka_vla_core.yaml_files import home_expanded
 
 
+def _without_key(server: str) -> str:
+    """Anyone on the network can read a parameter, so refuse such an address when it is set."""
+    server_host(server)
+    return server
+
+
 class RunParameters(Document):
-    server: Annotated[str, Field(description="The policy server's address")] = "ws://127.0.0.1:8000"
+    server: Annotated[
+        str, Field(description="The policy server's address"), AfterValidator(_without_key)
+    ] = "ws://127.0.0.1:8000"
     prompt: Annotated[str, Field(description="What the policy is told to do")] = ""
     out: Annotated[str, Field(description="The folder that gets one folder a run")] = "runs"
     steps: Annotated[int, Field(ge=0, description="Policy steps in a run; 0 is the default")] = 0
