@@ -39,11 +39,13 @@ def reading(path: Path) -> Iterator[None]:
         av.FFmpegError,
     ) as error:
         cause = (getattr(error, "strerror", None) or str(error)).partition("\n")[0][:200]
+        is_text = path.suffix in (".json", ".jsonl")
+        remedy = "Correct it, or copy the dataset again." if is_text else _REMEDY
         if _is_pointer(path):
             raise InputError(
                 f"{path} is a Git LFS pointer, not the file itself. Run `git lfs pull` there."
             ) from error
-        raise InputError(f"{path} cannot be read ({cause}). {_REMEDY}") from error
+        raise InputError(f"{path} cannot be read ({cause}). {remedy}") from error
 
 
 def _is_pointer(path: Path) -> bool:
@@ -81,4 +83,9 @@ def read_json(path: Path) -> Any:
 
 def read_json_lines(path: Path) -> Iterator[Any]:
     with reading(path), path.open("rb") as lines:
-        yield from (json.loads(line) for line in lines if line.strip())
+        for number, line in enumerate(lines, start=1):
+            try:
+                if line.strip():
+                    yield json.loads(line)
+            except json.JSONDecodeError as error:
+                raise ValueError(f"line {number} is not JSON: {error.msg}") from error

@@ -2,7 +2,7 @@
 
 import re
 from pathlib import Path
-from typing import Literal, get_args
+from typing import Literal, Self, get_args
 
 from pydantic import (
     ConfigDict,
@@ -11,6 +11,7 @@ from pydantic import (
     PositiveFloat,
     PositiveInt,
     field_validator,
+    model_validator,
 )
 
 from franka_vla_core.documents import Document, validated
@@ -91,6 +92,12 @@ class Info(Document):
         if template is not None and not _PATH_TEMPLATE.fullmatch(template):
             raise ValueError("must be a file name pattern inside the dataset")
         return template
+
+    @model_validator(mode="after")
+    def _places_its_videos(self) -> Self:
+        if self.video_keys and self.video_path is None:
+            raise ValueError(f"{self.video_keys[0]} is a video, so video_path must be given")
+        return self
 
     @property
     def video_keys(self) -> list[str]:

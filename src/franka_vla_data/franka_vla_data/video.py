@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 from threading import Event
 
 import av
 import numpy as np
+from av.container import InputContainer
 from av.video.reformatter import VideoReformatter
 
 from franka_vla_core.arrays import FloatArray, RgbImage
@@ -79,20 +81,40 @@ class VideoSurvey:
 
 def survey_video(path: Path, stop: Event) -> VideoSurvey:
     """Decode every frame, unless `stop` is set, and raise InputError for one that is damaged."""
-    times_s, sizes = list[float](), set()
+    stamps, sizes, keys = list[int](), set(), set()
     with video_file(path) as container:
         stream = container.streams.video[0]
-        if stream.codec_context is None:
+        if stream.codec_context is None or stream.time_base is None:
             raise ValueError("FFmpeg has no decoder for it")
         stream.codec_context.thread_count = 1  # with more, errors in the last frames are lost
         try:
-            for frame in container.decode(stream):
-                if stop.is_set():
-                    break
-                if frame.is_corrupt:  # FFmpeg has painted over a part that it could not read
-                    raise ValueError(f"frame {len(times_s)} is damaged")
-                times_s.append(frame.time)
+            for frame in takewhile(lambda _: not stop.is_set(), container.decode(stream)):
+                # FFmpeg marks a frame in which it has painted over a part.
+                if frame.is_corrupt or frame.pts is None:
+                    raise ValueError(f"frame {len(stamps)} is damaged")
+                if frame.key_frame:
+                    keys.add(frame.pts)
+                stamps.append(frame.pts)
                 sizes.add((frame.height, frame.width))
         except av.FFmpegError as error:
-            raise ValueError(f"decoding fails after {len(times_s)} frames") from error
-        return VideoSurvey(np.sort(times_s), sizes)
+            raise ValueError(f"decoding fails after {len(stamps)} frames") from error
+        stamps.sort()
+        for number, stamp in enumerate(takewhile(lambda _: not stop.is_set(), stamps)):
+            if not _can_seek(container, stamp, keys):
+                raise ValueError(f"its index of key frames does not lead to frame {number}")
+        return VideoSurvey(np.array(stamps) * float(stream.time_base), sizes)
+
+
+def _can_seek(container: InputContainer, stamp: int, keys: Collection[int]) -> bool:
+    """Go to the frame with this time stamp as a trainer does, by the file's index."""
+    stream = container.streams.video[0]
+    try:
+        container.seek(stamp - 1, stream=stream)
+        landing = next(container.demux(stream)).pts
+        if landing is not None and landing in keys and landing <= stamp:
+            return True
+        container.seek(stamp - 1, stream=stream)
+        stamps = (frame.pts for frame in container.decode(stream) if frame.pts is not None)
+        return next((each for each in stamps if each >= stamp), None) == stamp
+    except av.FFmpegError:
+        return False

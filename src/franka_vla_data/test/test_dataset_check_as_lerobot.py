@@ -92,6 +92,13 @@ def blank_frame(frame, share=1.0):
     return damage
 
 
+def shift_key_frames(content):
+    """Make the index name frames 2, 4, 6 and so on, in place of 1, 3, 5."""
+    start = content.index(b"stss") + 12
+    keys = np.frombuffer(content, ">u4", 4, start) + 1
+    return content[:start] + keys.astype(">u4").tobytes() + content[start + 16 :]
+
+
 def larger_video(root):
     encoder = VideoEncoder(max(root.rglob("*.mp4")), (64, 32), 30)
     for _ in range(LENGTHS[-1]):
@@ -103,6 +110,7 @@ IN_BOTH = [
     (blank_frame(3), "decoding fails after 3 frames"),
     (blank_frame(-1), "decoding fails after 9 frames"),
     (blank_frame(2, share=0.5), "frame 2 is damaged"),
+    (in_bytes("videos/*/*/*", shift_key_frames), "index of key frames"),
     (larger_video, "has frames of 64×32"),
     (in_bytes("videos/*/*/*", lambda _: b"version https://git-lfs.github.com"), "git lfs pull"),
     (in_bytes("meta/info.json", lambda content: b"\xef\xbb\xbf" + content), "byte order mark"),

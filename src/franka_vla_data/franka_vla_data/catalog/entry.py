@@ -32,6 +32,13 @@ class Entry:
     videos: Mapping[str, VideoSpan]
 
 
+def whole_number(row: Mapping[str, Any], key: str) -> int:
+    """lerobot puts these into file names and looks them up, where neither 1.0 nor "1" will do."""
+    if not isinstance(value := row[key], int):
+        raise ValueError(f"{key} must be a whole number, not {value!r:.40}")
+    return value
+
+
 class Catalog(Protocol):
     """The lists in `meta/` of one format."""
 

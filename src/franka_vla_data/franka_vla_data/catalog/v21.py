@@ -2,13 +2,12 @@
 
 import json
 import mmap
-import operator
 import os
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts
+from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts, whole_number
 from franka_vla_data.files import read_json_lines, reading
 from franka_vla_data.info import FILES_PER_CHUNK, Info
 from franka_vla_data.statistics import Statistics, read_statistics
@@ -30,7 +29,7 @@ class CatalogV21:
         first_frame = 0
         with reading(self._episodes_file):
             for row in sorted(read_json_lines(self._episodes_file), key=_episode_index):
-                index, length = _episode_index(row), operator.index(row["length"])
+                index, length = _episode_index(row), whole_number(row, "length")
                 position = {"episode_chunk": index // info.chunks_size, "episode_index": index}
                 videos = {
                     key: VideoSpan(
@@ -46,7 +45,7 @@ class CatalogV21:
     def prompts(self) -> dict[int, str]:
         with reading(self._prompts_file):
             rows = read_json_lines(self._prompts_file)
-            return {operator.index(row["task_index"]): _text(row["task"]) for row in rows}
+            return {whole_number(row, "task_index"): _text(row["task"]) for row in rows}
 
     def statistics(self, info: Info) -> Iterator[Statistics]:
         if info.codebase_version == "v2.0":
@@ -92,7 +91,7 @@ class CatalogV21:
 
 
 def _episode_index(row: dict[str, Any]) -> int:
-    return operator.index(row["episode_index"])
+    return whole_number(row, "episode_index")
 
 
 def _text(prompt: object) -> str:

@@ -5,7 +5,6 @@ video starts at zero: offsets that drift from a shared video's clock cannot aris
 """
 
 import json
-import operator
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,7 @@ from typing import Any
 import pyarrow as pa
 
 from franka_vla_core.output import atomic_path
-from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts
+from franka_vla_data.catalog.entry import Entry, VideoSpan, counted_prompts, whole_number
 from franka_vla_data.files import parquet_file, write_table
 from franka_vla_data.info import FILES_PER_CHUNK, V30_DATA_PATH, V30_VIDEO_PATH, Info
 from franka_vla_data.statistics import Statistics, read_statistics
@@ -132,11 +131,10 @@ def _position(number: int, prefix: str = "") -> dict[str, int]:
 
 
 def _entry(row: dict[str, Any], info: Info) -> Entry:
-    def whole(key: str) -> int:
-        return operator.index(row[key])
-
     def file(template: str, prefix: str, video_key: str = "") -> str:
-        position = {name: whole(f"{prefix}/{name}") for name in ("chunk_index", "file_index")}
+        position = {
+            name: whole_number(row, f"{prefix}/{name}") for name in ("chunk_index", "file_index")
+        }
         return template.format(video_key=video_key, **position)
 
     videos = {
@@ -148,10 +146,10 @@ def _entry(row: dict[str, Any], info: Info) -> Entry:
         for key in info.video_keys
     }
     return Entry(
-        index=whole("episode_index"),
-        first_frame=whole("dataset_from_index"),
-        end_frame=whole("dataset_to_index"),
-        length=int(row["length"]),
+        index=whole_number(row, "episode_index"),
+        first_frame=whole_number(row, "dataset_from_index"),
+        end_frame=whole_number(row, "dataset_to_index"),
+        length=whole_number(row, "length"),
         data_file=file(info.data_path, "data"),
         videos=videos,
     )
