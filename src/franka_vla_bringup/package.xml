@@ -34,7 +34,6 @@
   <exec_depend>franka_hardware</exec_depend>
   <exec_depend>franka_robot_state_broadcaster</exec_depend>
   <exec_depend>joint_state_broadcaster</exec_depend>
-  <exec_depend>joint_state_publisher</exec_depend>
   <exec_depend>joint_trajectory_controller</exec_depend>
   <exec_depend>realsense2_camera</exec_depend>
   <exec_depend>robot_state_publisher</exec_depend>

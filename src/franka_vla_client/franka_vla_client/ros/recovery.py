@@ -20,7 +20,7 @@ _RECOVERY_S = 20.0
 _HARDWARE_NAME = "FrankaHardwareInterface"
 _LOG_DELAY_S = 1.0
 _RECENT_LOG = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
-_LOGGED_FAILURE = "automatic error recovery: "
+_LOGGED_FAILURE = "automatic error recovery"
 _LOST_LINK = re.compile("connection|network|timeout|tcp|udp|broken pipe", re.IGNORECASE)
 """How libfranka's NetworkExceptions read."""
 _CHECK = (
@@ -93,7 +93,7 @@ class Recovery:
         def read(message: Any) -> None:
             _, is_failure, cause = message.msg.partition(_LOGGED_FAILURE)
             if is_failure:
-                causes.append(" ".join(cause.split())[:200])
+                causes.append(" ".join(cause.lstrip(":").split())[:200])
 
         subscription = self._link.node.create_subscription(Log, "/rosout", read, _RECENT_LOG)
         try:
