@@ -11,7 +11,7 @@ from contextlib import nullcontext
 import numpy as np
 import pytest
 from eval_bench import RIG, Fixed, outcomes, results, served, stock_server
-from scripted_runs import HOME
+from scripted_runs import HOME, SMALL_CAMERAS, small_rig
 
 from franka_vla_bringup.evaluation.campaign import Campaign
 from franka_vla_bringup.evaluation.conditions import Condition
@@ -19,6 +19,7 @@ from franka_vla_bringup.evaluation.real import RealSession
 from franka_vla_bringup.evaluation.records import Player, Situation
 from franka_vla_bringup.evaluation.terminal import Operator
 from franka_vla_bringup.simulated_run import simulated_robot
+from franka_vla_core.contract import Contract
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_sim.scenes import SceneSpec, build_scene
 
@@ -182,4 +183,15 @@ def test_a_server_with_no_contract_is_refused_before_anything_moves(robot, tmp_p
     operator = ScriptedOperator(robot, tmp_path, "s")
     with stock_server(Fixed(AWAY)) as url, pytest.raises(InputError, match=r"waive: \[contract\]"):
         session(operator, f"stock={url}")
+    assert robot.now_s() == 0
+
+
+def test_a_camera_outside_the_data_is_refused_before_anything_moves(robot, tmp_path):
+    moved = RIG.cameras["front_1"].model_dump() | {"pose": RIG.cameras["front_2"].pose}
+    contract = Contract.of_rig(small_rig(cameras=SMALL_CAMERAS | {"front_1": moved}))
+    with (
+        served(lambda: Fixed(AWAY), contract=contract) as server,
+        pytest.raises(InputError, match=r"does not match the rig: cameras\.front_1\.pose"),
+    ):
+        session(ScriptedOperator(robot, tmp_path, "s"), server.url)
     assert robot.now_s() == 0

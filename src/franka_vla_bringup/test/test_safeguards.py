@@ -1,8 +1,10 @@
 """What a real arm does not start without, and what ends a run before the next request."""
 
 import gc
+import socket
 import threading
 import time
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -10,6 +12,7 @@ from scripted_runs import Sweep, play, small_rig
 
 from franka_vla_bringup.simulated_run import simulated_robot
 from franka_vla_client import preflight, safeguards
+from franka_vla_client.ros.cell_check import check_cell
 from franka_vla_client.run import RunOptions, run_connected
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
@@ -96,6 +99,33 @@ def test_a_server_that_dies_is_noticed_before_the_next_request(tmp_path):
     assert run.summary.result.at_rest
     assert len(policy.requests) == 1
     assert run.ticks[-1].state.time_s <= died_s[0]
+
+
+def test_the_kernel_probes_an_idle_connection_to_the_server():
+    with PolicyServer(Sweep, Announcement(), port=0) as server, RemotePolicy(server.url) as remote:
+        option = remote._connection.socket.getsockopt
+        assert option(socket.SOL_SOCKET, socket.SO_KEEPALIVE)
+        idle_s, period_s, probes = (
+            option(socket.IPPROTO_TCP, name)
+            for name in (socket.TCP_KEEPIDLE, socket.TCP_KEEPINTVL, socket.TCP_KEEPCNT)
+        )
+    assert idle_s + period_s * probes <= 4
+
+
+@pytest.mark.parametrize(("slew", "passed"), [(-0.0004, True), (0.083, False)])
+def test_check_refuses_a_clock_that_is_being_slewed(slew, passed):
+    robot = SimpleNamespace(is_rehearsal=True, clock=SimpleNamespace(measure_slew=lambda: slew))
+    findings = {each.subject: each.passed for each in check_cell(robot, small_rig())}
+    assert findings == {"force guard": True, "clock": passed}
+
+
+def test_the_robot_computer_is_checked_without_ros_and_alone(franka_vla, monkeypatch):
+    for variable in ("AMENT_PREFIX_PATH", "CMAKE_PREFIX_PATH"):
+        monkeypatch.delenv(variable, raising=False)
+    output, error = franka_vla("check", "--robot-computer")
+    assert "joint_trajectory_controller is not installed" in output
+    assert "Not fit to run the driver" in error
+    assert "--sim would have no effect" in franka_vla("check", "--robot-computer", "--sim")[1]
 
 
 def test_a_reply_with_a_batch_axis_of_one_plays_as_without(tmp_path):

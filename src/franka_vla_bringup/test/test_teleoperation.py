@@ -351,6 +351,7 @@ def driven_upwards(tmp_path, monkeypatch, **sections):
         for duration_s in (0, 3, 1):
             yield from operator.wait(duration_s)
             heights_m.append(operator.tcp_m[2])
+            operator.pad.lean(LEFT_X, 0.01 * duration_s)  # A stick's noise must not start it again.
 
     with arm.cleanup, operated(script) as operator:
         operator.setting = cell.begin(0)
@@ -364,8 +365,13 @@ def test_a_pad_that_reports_nothing_stops_driving_a_real_arm(tmp_path, monkeypat
     assert abs(lately_m) < 0.001
 
 
+def test_a_wired_pad_that_the_rig_vouches_for_may_be_held_for_long(tmp_path, monkeypatch):
+    assert driven_upwards(tmp_path, monkeypatch, guards={"waive": ["wired_gamepad"]})[1] > 0.01
+
+
 @pytest.mark.parametrize(("waive", "moves"), [([], False), (["wired_gamepad"], True)])
 def test_a_bluetooth_pad_drives_a_real_arm_only_by_choice(tmp_path, monkeypatch, waive, moves):
     monkeypatch.setattr(gamepad, "_BLUETOOTH", "ff00")  # The bus of SDL's virtual pad.
-    risen_m, _ = driven_upwards(tmp_path, monkeypatch, guards={"waive": waive})
+    risen_m, lately_m = driven_upwards(tmp_path, monkeypatch, guards={"waive": waive})
+    assert abs(lately_m) < 0.001
     assert (risen_m > 0.001) == moves

@@ -23,7 +23,7 @@ _PRIORITY = 99
 _LOCKED_BYTES = 100 * 2**20
 _LEAST_VERSIONS: dict[str, Version] = {
     "joint_trajectory_controller": (4, 22, 0),  # It brought interpolate_from_desired_state.
-    "controller_manager": (4, 0, 0),
+    "controller_manager": (4, 38, 0),  # It brought the spawner's --switch-asap.
     "franka_hardware": (0,),
     "franka_gripper": (0,),
 }
@@ -85,7 +85,7 @@ def _time_synchronization(root: Path) -> Finding:
     if not main.exists():
         remedy = "without chrony, make sure yourself that nothing steps this computer's clock"
         return Finding("time sync", None, remedy)
-    settings = {}
+    settings: dict[str, list[str]] = {}
     for file in [*sorted(main.parent.glob("conf.d/*.conf")), main]:
         lines = file.read_text(errors="replace").lower().splitlines()
         settings |= {words[0]: words[1:] for words in map(str.split, lines) if words}

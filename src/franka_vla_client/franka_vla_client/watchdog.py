@@ -13,7 +13,7 @@ from franka_vla_core.trajectory import Trajectory
 REST_SPEED_RAD_S = 0.02
 REST_TIME_S = 0.1
 _HELD_RAD = 1e-4
-_REFERENCE_DELAY_S = 0.2
+REFERENCE_DELAY_S = 0.2
 """By this long after a goal's end, the controller has reported its last point."""
 
 
@@ -24,7 +24,7 @@ def require_no_stop(stop: threading.Event) -> None:
 
 def require_sole_command(robot: Robot, last_goal: Trajectory) -> None:
     """Raise if a resting controller has left our last point, since the next goal starts there."""
-    if robot.now_s() < last_goal.end_s + _REFERENCE_DELAY_S:
+    if robot.now_s() < last_goal.end_s + REFERENCE_DELAY_S:
         return
     moved_rad = np.abs(robot.held_position_rad() - last_goal.positions_rad[-1])
     if moved_rad.max() > _HELD_RAD:

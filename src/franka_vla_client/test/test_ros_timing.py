@@ -50,14 +50,16 @@ def test_a_trusted_estimate_leads_by_less_than_a_goal_begins_early(slew_ppm):
     assert 0 < max(leads) < LEAD_IN_KNOTS * KNOT_NS / 2
 
 
-@pytest.mark.parametrize(("slew_ppm", "is_racing"), [(0, False), (2000, False), (83_333, True)])
+@pytest.mark.parametrize(
+    ("slew_ppm", "is_racing"), [(0, False), (4500, False), (8000, True), (83_333, True)]
+)
 def test_a_fast_slew_is_noticed_and_measured(slew_ppm, is_racing):
     network, samples = Network(), []
-    for count in range(250):
+    for _ in range(250):
         network.offset += 20 * slew_ppm
         samples.append(network.sample())
         network.clock.observe(*samples[-1])
-        assert count < 15 or network.clock.is_racing == is_racing
+    assert network.clock.is_racing == is_racing
     assert slew(samples) * 1e6 == pytest.approx(slew_ppm, rel=0.02, abs=300)
 
 

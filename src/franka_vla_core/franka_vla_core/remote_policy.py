@@ -204,7 +204,7 @@ class RemotePolicy:
 
 
 def _keep_alive(connection: socket.socket) -> None:
-    """Notice within 4 s that the server's computer or cable is gone.
+    """Notice within 4 s that the server's computer or cable is gone, unless we are sending.
 
     Its kernel answers these probes even during an inference, in which openpi answers no ping.
     """

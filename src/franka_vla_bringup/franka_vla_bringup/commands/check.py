@@ -63,9 +63,9 @@ def check(
     rig_file: RigOption = None,
 ) -> None:
     """Check the rig, robot, cameras and server without moving anything, or check a dataset."""
-    given = {"DATASET": dataset, "--robot-computer": robot_computer or None, "--world": world}
-    given |= {"--planner": planner, "--server": server, "--sim": sim or None, "--task": task}
-    given |= {"--seed": seed, "--prompt": prompt, "--out": out, "--rig": rig_file}
+    given: dict[str, object] = {"DATASET": dataset, "--robot-computer": robot_computer or None}
+    given |= {"--world": world, "--planner": planner, "--server": server, "--sim": sim or None}
+    given |= {"--task": task, "--seed": seed, "--prompt": prompt, "--out": out, "--rig": rig_file}
     _require_one_job([option for option, value in given.items() if value is not None])
     if dataset is not None:
         from franka_vla_data.cli import check_dataset

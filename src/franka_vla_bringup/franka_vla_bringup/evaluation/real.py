@@ -22,6 +22,7 @@ from franka_vla_client import safeguards
 from franka_vla_client.driver import TICK_S
 from franka_vla_client.homing import move_home
 from franka_vla_client.log_reader import read_log
+from franka_vla_client.observing import NO_CONTRACT
 from franka_vla_client.report.video import make_video
 from franka_vla_client.rollout import Tick
 from franka_vla_client.ros.connect import require_ros, ros_robot
@@ -29,6 +30,7 @@ from franka_vla_client.run import RunOptions, run_connected
 from franka_vla_client.signals import stop_on_signals
 from franka_vla_client.summary import LOG_NAME, RunSummary
 from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import require_own_rig
 from franka_vla_core.robot import Robot
 
@@ -108,9 +110,15 @@ class RealSession:
         """A simulation only notes a missing contract, or cameras outside what the data covers."""
         terms = self.folder.terms
         for name in sorted(policies):
-            if notes := terms.policies[name].notes:
-                lack = f"On {name}: {'; '.join(notes).rstrip('.')}."
+            notes = terms.policies[name].notes
+            if notes == (NO_CONTRACT,):
+                lack = f"On {name}: {safeguards.missing_contract(Announcement())}"
                 safeguards.require("contract", lack, terms.settings.rig)
+            elif notes:
+                raise InputError(
+                    f"The contract of {name} does not match the rig: {'; '.join(notes)}. Put the "
+                    "cameras back and calibrate them, or make new data with this rig."
+                )
 
     def _try(self, trial: Trial) -> None:
         attempt_id = new_attempt_id()

@@ -1,5 +1,6 @@
 """A PS4-style gamepad's layout. SDL maps other makes onto the same buttons."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -47,14 +48,18 @@ class Gamepad:
 
     `real_rig` is that of the real arm which it drives, if any. Such a pad must not be on
     Bluetooth. A radio dongle looks like a cable, so a pad that reports no change for a while
-    counts as let go.
+    counts as out of range. The rig can waive either, but not both for one pad.
     """
 
     def __init__(self, real_rig: Rig | None = None) -> None:
+        if real_rig:
+            os.environ["SDL_JOYSTICK_HIDAPI"] = "0"  # That driver reports every pad as USB.
         controller.init()
         self._real_rig = real_rig
         self._reported: tuple[object, ...] = ()
         self._unchanged_s = 0.0
+        self.is_silent = False
+        """Whether it seems held, and has reported no change for too long."""
         self.notice = ""
         """Why the pad does nothing, if there is a reason to tell."""
         self._pad: controller.Controller | None = None
@@ -71,26 +76,28 @@ class Gamepad:
     def read(self, events: Sequence[pygame.Event]) -> Intent:
         """Call this once a step."""
         pad = self._pad = self._pad or _first_pad()
+        self.notice, self.is_silent = "", False
         if pad is None or not pad.attached():
             self._let_go()
             self.notice = "No gamepad is plugged in. The keys work."
             return Intent()
         intent = self._intent(pad, events)
-        self.notice = self._objection(pad, intent, self._real_rig) if self._real_rig else ""
-        return Intent() if self.notice else intent
-
-    def _objection(self, pad: controller.Controller, intent: Intent, rig: Rig) -> str:
+        rig = self._real_rig
+        if rig is None:
+            return intent
         is_wireless = pad.as_joystick().get_guid().startswith(_BLUETOOTH)
-        if is_wireless and "wired_gamepad" not in rig.guards.waive:
+        is_waived = "wired_gamepad" in rig.guards.waive
+        if is_wireless and not is_waived:
             lack = "This gamepad is on Bluetooth. Use a cable."
-            return safeguards.refusal("wired_gamepad", lack, rig)
+            self.notice = safeguards.refusal("wired_gamepad", lack, rig)
+            return Intent()
         axes = [pad.get_axis(axis) for axis in range(pygame.CONTROLLER_AXIS_MAX)]
         reported = (*intent.axes, intent.home, intent.commands, *axes)
         is_same, self._reported = reported == self._reported, reported
         self._unchanged_s = self._unchanged_s + rig.policy.step_s if is_same else 0.0
-        if intent.moves and self._unchanged_s > MAX_UNCHANGED_S:
-            return f"The gamepad has reported nothing for {MAX_UNCHANGED_S:g} s. Press again."
-        return ""
+        may_leave_range = is_wireless or not is_waived
+        self.is_silent = may_leave_range and intent.moves and self._unchanged_s > MAX_UNCHANGED_S
+        return intent
 
     def _intent(self, pad: controller.Controller, events: Sequence[pygame.Event]) -> Intent:
         pressed = [event.button for event in events if event.type == pygame.CONTROLLERBUTTONDOWN]

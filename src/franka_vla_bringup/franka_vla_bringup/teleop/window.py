@@ -65,7 +65,7 @@ class Window:
                 self._awaits_release = True
         if not self._has_focus:
             return Intent()
-        self._awaits_release |= had_pad != self._gamepad.is_plugged_in
+        self._awaits_release |= had_pad != self._gamepad.is_plugged_in or self._gamepad.is_silent
         self._awaits_release &= intent.moves
         return Intent(commands=intent.commands) if self._awaits_release else intent
 
@@ -98,6 +98,8 @@ class Window:
     def _notice(self) -> str:
         if not self._has_focus:
             return "The controls are off. Click this window."
+        if self._gamepad.is_silent:
+            return "The gamepad reports nothing, and may be out of range. Let go, and press again."
         if self._awaits_release:
             return "Let go of all controls first."
         return self._gamepad.notice

@@ -30,7 +30,7 @@ def check_cell(robot: "RosRobot | None", rig: Rig) -> Iterator[Finding]:
 
 
 def _clock(robot: "RosRobot") -> str:
-    slew_ppm = robot.measure_slew() * 1e6
+    slew_ppm = robot.clock.measure_slew() * 1e6
     text = f"controller's clock runs {slew_ppm:+.0f} ppm against this computer's"
     if abs(slew_ppm) > robot_computer.MAX_SLEW_PPM:
         raise InputError(f"The {text}, so it is being slewed. {robot_computer.STEADY_CLOCK}")

@@ -36,7 +36,8 @@ class ClockOffset:
         self.may_be_delay = False
         """Whether the step showed only as lateness, which a slower network would explain too."""
         self.is_racing = False
-        self._anchor = samples[-1][1], self.offset_ns
+        self._allowed = samples[-1][1], self.offset_ns
+        """A local time, and the greatest offset that the allowed slew could have led to by then."""
 
     @property
     def is_confirmed(self) -> bool:
@@ -64,10 +65,9 @@ class ClockOffset:
             self._watch_rate(local_ns)
 
     def _watch_rate(self, local_ns: int) -> None:
-        elapsed_ns, gained_ns = local_ns - self._anchor[0], self.offset_ns - self._anchor[1]
-        self.is_racing |= gained_ns > self._tolerance_ns + MAX_SLEW * elapsed_ns
-        if elapsed_ns > _WINDOW_NS:
-            self._anchor = local_ns, self.offset_ns
+        allowed_ns = self._allowed[1] + round(MAX_SLEW * (local_ns - self._allowed[0]))
+        self.is_racing |= self.offset_ns > allowed_ns + self._tolerance_ns
+        self._allowed = local_ns, min(allowed_ns, self.offset_ns)
 
     def _step_to(self, offset_ns: int) -> None:
         self.step_ns += offset_ns - self.offset_ns

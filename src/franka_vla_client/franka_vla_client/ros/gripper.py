@@ -18,6 +18,7 @@ from franka_vla_core.rig import Rig
 
 _OPEN_WIDTH_M = 2 * FINGER_TRAVEL_M
 _NEARLY_OPEN_M = _OPEN_WIDTH_M - 0.004
+_ANSWER_S = 1.0
 _MAX_SILENCE_S = 0.5
 """The node of a hand that is cut off repeats the old width once a second."""
 
@@ -81,8 +82,15 @@ class Gripper:
         self.require_ready()
         self.send(close)
         timeout_s = self._rig.gripper.timeout_s
-        if not self._link.poll_until(lambda: not self.busy, timeout_s):
-            raise Fault(f"The gripper did not finish in {timeout_s:g} s. Check its fingers.")
+        answer = self._in_flight
+        try:
+            if not self._link.poll_until(lambda: not self.busy, timeout_s):
+                raise Fault(f"The gripper did not finish in {timeout_s:g} s. Check its fingers.")
+        except BaseException:
+            # Ctrl-C must stop the fingers, since a person's may be between them.
+            if (handle := self._link.answer(answer, _ANSWER_S)) and handle.accepted:
+                self._link.answer(handle.cancel_goal_async(), _ANSWER_S)
+            raise
         self._fingers.require_live()
         self.check_health()
         return float(self.fingers_m.sum())

@@ -35,9 +35,10 @@ class Recovery:
     def __init__(self, link: Link, rig: Rig, setup: ControllerSetup) -> None:
         self._link, self._rig, self._setup = link, rig, setup
         self._name = rig.ros.error_recovery
-        kind = self._name and optional_interface("action", "ErrorRecovery")
-        self._action = kind and ActionClient(link.node, kind, self._name)
-        self._goal = kind and kind.Goal()
+        self._kind = optional_interface("action", "ErrorRecovery")
+        self._action: Any = None
+        if self._name and self._kind:
+            self._action = ActionClient(link.node, self._kind, self._name)
 
     def run(self) -> None:
         """Leave the arm holding still where it is."""
@@ -73,7 +74,7 @@ class Recovery:
         """Return why the action failed, if it did."""
         link = self._link
         link.require(self._action.server_is_ready, f"the action {name}")
-        handle = link.answer(self._action.send_goal_async(self._goal), _RECOVERY_S)
+        handle = link.answer(self._action.send_goal_async(self._kind.Goal()), _RECOVERY_S)
         accepted = handle is not None and handle.accepted
         outcome = link.answer(handle.get_result_async(), _RECOVERY_S) if accepted else None
         if outcome is None:

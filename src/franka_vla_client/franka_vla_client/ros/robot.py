@@ -1,5 +1,6 @@
 """The `Robot` that the rollout loop drives on a real arm."""
 
+import math
 from collections.abc import Mapping
 
 import numpy as np
@@ -7,23 +8,21 @@ import numpy as np
 from franka_vla_client.robot_computer import STEADY_CLOCK
 from franka_vla_client.ros.arm import RECOVER, Arm
 from franka_vla_client.ros.camera import Camera
-from franka_vla_client.ros.clock_offset import MAX_SLEW, ClockOffset, Sample, slew
+from franka_vla_client.ros.clock_offset import MAX_SLEW
+from franka_vla_client.ros.controller_clock import ControllerClock
 from franka_vla_client.ros.goals import Goals
 from franka_vla_client.ros.gripper import Gripper
 from franka_vla_client.ros.link import Link
+from franka_vla_client.watchdog import REFERENCE_DELAY_S
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraName
 from franka_vla_core.errors import ControlLost, Fault, GoalRejected
-from franka_vla_core.motion.plan import KNOT_S, LEAD_IN_KNOTS
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Snapshot
 from franka_vla_core.trajectory import NANOSECONDS, Trajectory
 
-_CLOCK_SAMPLES = 10
-_CLOCK_TOLERANCE = 0.1
 _CONFIRMATION_WAIT = 0.25
-"""Both are shares of the overlap."""
-_MOST_CLOCK_TOLERANCE_S = LEAD_IN_KNOTS * KNOT_S / 2
+"""A share of the overlap."""
 _PHASE_TOLERANCE_S = 0.0025
 _ROUNDING_RAD = 2e-5
 _DIAGNOSIS_S = 0.3
@@ -50,27 +49,22 @@ class RosRobot:
         self.is_rehearsal = is_rehearsal
         """Whether the simulated-robot node stands in for the arm."""
         self._running: Trajectory | None = None
-        self._anchored_by_s: float | None = None
-        """Until a stamp shows this time, the running goal may have met a jump of the clock."""
+        self._accepted_s = -math.inf
         self._arm, self._gripper, self._goals, self._cameras = arm, gripper, goals, cameras
-        tolerance_s = min(_CLOCK_TOLERANCE * self._overlap_s, _MOST_CLOCK_TOLERANCE_S)
-        tolerance_ns = round(tolerance_s * NANOSECONDS)
-        self._clock = ClockOffset([self._sample() for _ in range(_CLOCK_SAMPLES)], tolerance_ns)
-        self.epoch_ns = self._latest_ns = link.now_ns() + self._clock.offset_ns
+        self.clock = ControllerClock(link, arm.controller, self._overlap_s)
+        self.epoch_ns = self.clock.epoch_ns
 
     def now_s(self) -> float:
-        self._latest_ns = max(self._latest_ns, self._link.now_ns() + self._clock.offset_ns)
-        return (self._latest_ns - self.epoch_ns) / NANOSECONDS
+        return self.clock.now_s()
 
     def wait_until(self, time_s: float) -> None:
-        wake_ns = self.epoch_ns + round(time_s * NANOSECONDS)
-        self._link.sleep_until(wake_ns - self._clock.offset_ns)
+        self.clock.wait_until(time_s)
 
     def state(self) -> ArmState:
         self._poll()
         arm = self._arm
         return ArmState(
-            time_s=self._seconds(arm.measured_ns),
+            time_s=self.clock.seconds(arm.measured_ns),
             joints_rad=arm.joints_rad,
             velocities_rad_s=arm.velocities_rad_s,
             fingers_m=self._gripper.fingers_m,
@@ -82,7 +76,7 @@ class RosRobot:
     def check_health(self) -> None:
         self._poll()
         self._require_control()
-        if self._clock.is_racing:
+        if self.clock.estimate.is_racing:
             raise Fault(
                 f"The controller's clock is being slewed by over {MAX_SLEW:.1%}, so the arm would "
                 f"move faster than planned. {STEADY_CLOCK}"
@@ -90,7 +84,7 @@ class RosRobot:
         self._arm.require_force_reading()
         self._gripper.check_health()
         for camera in self._cameras.values():
-            camera.check_health(self._link.now_ns() + self._clock.offset_ns)
+            camera.check_health(self.clock.now_ns())
 
     def held_position_rad(self) -> FloatArray:
         self._poll()
@@ -98,8 +92,7 @@ class RosRobot:
 
     def snapshots(self) -> dict[CameraName, Snapshot]:
         return {
-            name: camera.snapshot(self._link.now_ns() + self._clock.offset_ns)
-            for name, camera in self._cameras.items()
+            name: camera.snapshot(self.clock.now_ns()) for name, camera in self._cameras.items()
         }
 
     def follow(self, goal: Trajectory) -> float:
@@ -112,60 +105,45 @@ class RosRobot:
             raise
         # Our clock lags by the quickest delivery seen, and the answer took at least that long.
         accepted_s = self.now_s() + _UPTAKE_S
-        self._running, self._anchored_by_s = goal, accepted_s
+        self._running, self._accepted_s = goal, accepted_s
         self._link.sleep(_UPTAKE_S)
-        self._link.poll_until(self._is_anchored, _CONFIRMATION_WAIT * self._overlap_s)
+        self._link.poll_until(self._knows_of_uptake, _CONFIRMATION_WAIT * self._overlap_s)
         self._require_steady_clock()
         return accepted_s
 
     def grip(self, close: bool) -> None:
         self._gripper.send(close)
 
-    def measure_slew(self, samples: int = 250) -> float:
-        """Return the share by which the controller's clock gains. It takes 10 ms a sample."""
-        return slew([self._sample() for _ in range(samples)])
-
-    def _seconds(self, stamp_ns: int | None) -> float:
-        return ((stamp_ns or 0) - self._clock.step_ns - self.epoch_ns) / NANOSECONDS
-
-    def _sample(self) -> Sample:
-        feed = self._arm.controller
-        self._link.sleep(0.01)
-        self._link.require(feed.poll, f"new messages on {feed.topic}")
-        return feed.stamp_ns or 0, feed.renewed_ns
-
-    def _poll_clock(self) -> bool:
-        feed = self._arm.controller
-        if not feed.poll():
-            return False
-        self._clock.observe(feed.stamp_ns or 0, feed.renewed_ns)
-        if self._clock.is_confirmed and self._seconds(feed.stamp_ns) + 1e-9 >= (
-            self._anchored_by_s or 0
-        ):
-            self._anchored_by_s = None
-        return True
-
     def _poll(self) -> None:
         self._arm.poll()
-        self._poll_clock()
+        self.clock.poll()
         self._gripper.poll()
 
-    def _is_anchored(self) -> bool:
-        self._poll_clock()
-        return self._anchored_by_s is None or self._clock.has_stepped
+    @property
+    def _is_taken_up(self) -> bool:
+        """Whether the clock was still steady when the controller began the running goal."""
+        return self.clock.confirmed_s >= self._accepted_s - 1e-9
+
+    def _knows_of_uptake(self) -> bool:
+        self.clock.poll()
+        return self._is_taken_up or self.clock.estimate.has_stepped
+
+    def _has_aborted(self) -> bool:
+        self._poll()
+        return self._goals.abort_reason is not None
 
     def _require_same_time(self) -> None:
         """A goal continues the running one only if the controller plays that when we think."""
         wait_s, feed = _CONFIRMATION_WAIT * self._overlap_s, self._arm.controller
 
         def is_confirmed() -> bool:
-            self._poll_clock()
-            return feed.silence_s <= wait_s and self._clock.is_confirmed
+            self.clock.poll()
+            return feed.silence_s <= wait_s and self.clock.estimate.is_confirmed
 
         agrees = self._link.poll_until(lambda: is_confirmed() and self._is_in_phase(), wait_s)
         if not agrees:
             is_late = not is_confirmed()
-            self._link.poll_until(lambda: self._poll() or self._goals.abort_reason, _DIAGNOSIS_S)
+            self._link.poll_until(self._has_aborted, _DIAGNOSIS_S)
         self._require_control()
         if agrees:
             return
@@ -182,9 +160,9 @@ class RosRobot:
 
     def _is_in_phase(self) -> bool:
         """The controller's reference shows a jump that the network's delay would hide."""
-        if self._running is None:
-            return True
-        time_s = self._seconds(self._arm.controller.stamp_ns)
+        time_s = self.clock.seconds(self._arm.controller.stamp_ns)
+        if self._running is None or time_s > self._running.end_s + REFERENCE_DELAY_S:
+            return True  # At rest, the watchdog looks for another commander.
         around_rad = self._running.sample(time_s + np.linspace(-1, 1, 3) * _PHASE_TOLERANCE_S)
         reference_rad = self._arm.reference_rad
         nearest_rad = np.clip(reference_rad, around_rad.min(axis=0), around_rad.max(axis=0))
@@ -193,7 +171,7 @@ class RosRobot:
     def _await_word(self) -> None:
         """Wait until the controller has spoken twice, since once may be from before, or is mute."""
         for _ in range(2):
-            self._link.poll_until(lambda: self._poll_clock() or self._arm.is_silent, _DIAGNOSIS_S)
+            self._link.poll_until(lambda: self.clock.poll() or self._arm.is_silent, _DIAGNOSIS_S)
         self._poll()
 
     def _require_control(self) -> None:
@@ -212,13 +190,13 @@ class RosRobot:
             )
 
     def _require_steady_clock(self) -> None:
-        if not self._clock.has_stepped:
+        if not self.clock.estimate.has_stepped:
             return
-        if self._running and self._anchored_by_s is not None:
-            self._anchored_by_s = None
+        if self._running and not self._is_taken_up:
+            self._accepted_s = -math.inf
             self._put_back(self._running)
         raise ControlLost(
-            f"The controller's clock jumped by {self._clock.step_ns / NANOSECONDS:+.3f} s, or the "
+            f"The controller's clock jumped by {self.clock.estimate.step_ns / NANOSECONDS:+.3f} s, or the "
             f"network's delay did, so no goal can be timed. {STEADY_CLOCK} Use a wired network."
         )
 
@@ -228,10 +206,10 @@ class RosRobot:
         The controller read that goal by the new clock. After a jump back, it would carry the arm
         on at its present speed for as long as the jump, along a curve that nobody has checked.
         """
-        if self._goals.abort_reason or self._clock.may_be_delay:
+        if self._goals.abort_reason or self.clock.estimate.may_be_delay:
             return
         try:
-            self._goals.send(goal, self.epoch_ns + self._clock.step_ns)
+            self._goals.send(goal, self.epoch_ns + self.clock.estimate.step_ns)
         except Fault:
             self._goals.cancel()
 
@@ -239,7 +217,7 @@ class RosRobot:
         """The driver falls silent in all these cases, but the hand has its own connection."""
         silent = f"fell silent on {self._arm.controller.topic}"
         hand_spoke = all(self._link.poll_until(self._gripper.poll, _DIAGNOSIS_S) for _ in range(2))
-        if self._poll_clock():
+        if self.clock.poll():
             return (
                 f"The controller {silent} for a moment. Check the network, and the load on both "
                 "computers."

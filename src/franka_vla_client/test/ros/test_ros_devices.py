@@ -9,6 +9,7 @@ import time
 from array import array
 from contextlib import closing, suppress
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -25,7 +26,7 @@ from franka_msgs.action import ErrorRecovery, Grasp
 from franka_msgs.msg import FrankaRobotState
 from PIL import Image as Picture
 from rcl_interfaces.srv import GetParameters
-from rclpy.action import ActionServer
+from rclpy.action import ActionServer, CancelResponse
 from rclpy.parameter import Parameter
 from sensor_msgs.msg import CameraInfo, CompressedImage, Image, JointState
 
@@ -316,3 +317,22 @@ def test_missing_images_are_never_blamed_on_the_clock(link, monkeypatch, dropped
     camera._info = SimpleNamespace(poll=bool, silence_s=0.01)
     with pytest.raises(Fault, match=f"no new image for 0.27 s.*{cause}"):
         camera.check_health(0)
+
+
+def test_ctrl_c_stops_a_gripper_that_a_person_closes(link, monkeypatch):
+    cancelled, gripper = [], Gripper(link, load_rig())
+    ActionServer(
+        link.node,
+        Grasp,
+        "/fer_gripper/grasp",
+        execute_callback=lambda _: None,
+        handle_accepted_callback=lambda _: None,
+        cancel_callback=lambda handle: cancelled.append(handle) or CancelResponse.REJECT,
+    )
+    link.require(gripper._grasp.server_is_ready, "it")
+    monkeypatch.setattr("franka_vla_client.ros.gripper._ANSWER_S", PATIENCE_S)
+    monkeypatch.setattr(gripper, "require_ready", lambda: None)
+    monkeypatch.setattr(link, "poll_until", Mock(side_effect=KeyboardInterrupt))
+    with pytest.raises(KeyboardInterrupt):
+        gripper.work(close=True)
+    assert len(cancelled) == 1
