@@ -195,9 +195,10 @@ class RosRobot:
         if self._running and not self._is_taken_up:
             self._accepted_s = -math.inf
             self._put_back(self._running)
+        step_s = self.clock.estimate.step_ns / NANOSECONDS
         raise ControlLost(
-            f"The controller's clock jumped by {self.clock.estimate.step_ns / NANOSECONDS:+.3f} s, or the "
-            f"network's delay did, so no goal can be timed. {STEADY_CLOCK} Use a wired network."
+            f"The controller's clock jumped by {step_s:+.3f} s, or the network's delay did, so no "
+            f"goal can be timed. {STEADY_CLOCK} Use a wired network."
         )
 
     def _put_back(self, goal: Trajectory) -> None:
