@@ -15,6 +15,11 @@ controller_manager:
 franka_robot_state_broadcaster:
   ros__parameters:
     arm_id: fer
+    # The client reads about 30 states a second, and each costs the 1 kHz loop time.
+    update_rate: 100
+    # By default one busy publisher is an error, which deactivates this broadcaster for good.
+    lock_update_success: true
+    lock_log_error: false
 
 fer_arm_controller:
   ros__parameters:

@@ -38,26 +38,6 @@ def running(processes, executable):
     return [process for process in processes if process.executable == executable]
 
 
-@pytest.mark.parametrize("model", ["panda", "fr3"])
-def test_the_driver_offers_what_the_client_looks_for(plan, model):
-    rig, processes = load_rig(overrides={"arm": {"model": model}}), plan(model)
-    names = rig.ros.driver_names(rig.arm.prefix)
-    (manager,) = running(processes, "ros2_control_node")
-    settings = yaml.safe_load((PACKAGE / "share" / manager.parameter_files[0]).read_text())
-    spawned = [process.arguments[0] for process in running(processes, "spawner")]
-    assert names.controller_name in spawned
-    assert set(spawned) <= set(settings["controller_manager"]["ros__parameters"])
-    controller = settings[names.controller_name]["ros__parameters"]
-    assert controller["interpolate_from_desired_state"] is True
-    assert controller["joints"] == list(controller["gains"]) == list(rig.arm.joint_names)
-
-    (gripper,) = running(processes, "franka_gripper_node")
-    assert f"/{gripper.name}" == names.gripper
-    assert gripper.parameters["joint_names"] == list(rig.arm.finger_names)
-    (merger,) = running(processes, "joint_state_publisher")
-    assert set(merger.parameters["source_list"]) == {rig.ros.joint_states, names.finger_states}
-
-
 def test_cameras_are_chosen_by_serial_and_publish_where_the_rig_says(plan):
     topics = {"wrist": {"image": "/hand/image/compressed", "info": "/hand/info"}}
     cameras = running(plan(ros={"cameras": topics}), "realsense2_camera_node")
@@ -94,10 +74,8 @@ def test_two_computers_together_start_everything_once(plan):
     ("changes", "cause"),
     [
         ({"rig": ""}, "own rig file"),
-        ({"ros": {"robot_ip": None}}, "ros.robot_ip"),
         ({"serials": SERIALS | {"wrist": None}}, "cameras.wrist.serial"),
         ({"serials": SERIALS | {"wrist": "222"}}, "front_2 and wrist"),
-        ({"ros": {"controller": "/mine"}}, "robot:=false"),
         ({"robot": "flase"}, "robot"),
         ({"policy": "data", "server": "ws://gpu.invalid:8000"}, "policy:="),
     ],

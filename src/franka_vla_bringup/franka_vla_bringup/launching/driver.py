@@ -1,16 +1,18 @@
 """franka_ros2 with the trajectory controller, and the gripper.
 
-The drivers' own launch files are not included: the Panda fork's takes no controller file, and
-both give joint_state_publisher a finger topic that may not exist.
+The drivers' own launch files are not included: the Panda's takes no controller file, and both
+pass the 1 kHz joint states through joint_state_publisher, which takes a third of a core.
 """
+
+from dataclasses import replace
 
 from franka_vla_bringup.launching.process import ParameterValue, Process
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig, load_rig
 
 STATE_BROADCASTER = "franka_robot_state_broadcaster"
-MERGED_JOINT_STATES = "/joint_states"
-_MANAGER_TIMEOUT_S = 60
+_MANAGER_TIMEOUT_S = 20
+_TF_RATE_HZ = 30.0
 
 
 def arm_processes(
@@ -25,8 +27,13 @@ def arm_processes(
         xacro = ["franka_bringup", "urdf/franka_arm.urdf.xacro", "robot_type:=fr3"]
     xacro += ["hand:=true", f"robot_ip:={_robot_ip(rig)}"]
     remapping = f"--remap joint_states:={rig.ros.joint_states}"
+    remedy = (
+        f"The driver has not reached the arm at {_robot_ip(rig)}; its log above says why. Activate "
+        "FCI in Desk, close any other program that uses the arm, check ros.robot_ip and the cable, "
+        "and launch again."
+    )
     return [
-        Process("robot_state_publisher", "robot_state_publisher", xacro=xacro),
+        *_frame_publishers(rig, xacro),
         Process(
             "controller_manager",
             "ros2_control_node",
@@ -34,10 +41,9 @@ def arm_processes(
             essential=True,
             outlasts_ctrl_c=beside_client,
         ),
-        _spawner("joint_state_broadcaster", "--controller-ros-args", remapping),
-        *([_spawner(STATE_BROADCASTER)] if rig.ros.robot_state else []),
+        _spawner("joint_state_broadcaster", "--controller-ros-args", remapping, remedy=remedy),
+        *([_spawner(STATE_BROADCASTER, remedy=remedy)] if rig.ros.robot_state else []),
         *([_spawner(names.controller_name)] if with_controller else []),
-        *_joint_state_merger(rig),
     ]
 
 
@@ -46,7 +52,7 @@ def gripper_process(rig: Rig) -> Process:
     namespace, _, name = names.gripper.rpartition("/")
     parameters: dict[str, ParameterValue] = {
         "robot_ip": _robot_ip(rig),
-        "joint_names": list(rig.arm.finger_names),
+        "joint_names": list(names.fingers),
         "state_publish_rate": 15,
     }
     return Process(
@@ -59,18 +65,33 @@ def gripper_process(rig: Rig) -> Process:
     )
 
 
-def _spawner(controller: str, *options: str) -> Process:
-    patience = ["--controller-manager-timeout", str(_MANAGER_TIMEOUT_S)]
-    return Process("controller_manager", "spawner", arguments=[controller, *patience, *options])
+def _spawner(controller: str, *options: str, remedy: str | None = None) -> Process:
+    # The Panda's driver has no lock, so a switch from outside its loop puts it into error.
+    arguments = [
+        controller,
+        "--switch-asap",
+        "--controller-manager-timeout",
+        str(_MANAGER_TIMEOUT_S),
+    ]
+    return Process("controller_manager", "spawner", arguments=[*arguments, *options], remedy=remedy)
 
 
-def _joint_state_merger(rig: Rig) -> list[Process]:
-    """robot_state_publisher reads /joint_states, so gather the joints there unless they are."""
-    sources = sorted({rig.ros.joint_states, rig.ros.driver_names(rig.arm.prefix).finger_states})
-    if MERGED_JOINT_STATES in sources:
-        return []
-    parameters: dict[str, ParameterValue] = {"source_list": sources, "rate": 30}
-    return [Process("joint_state_publisher", "joint_state_publisher", parameters=parameters)]
+def _frame_publishers(rig: Rig, xacro: list[str]) -> list[Process]:
+    """Each robot_state_publisher reads one topic, and moves only the joints that it hears of."""
+    arm = Process(
+        "robot_state_publisher",
+        "robot_state_publisher",
+        parameters={"publish_frequency": _TF_RATE_HZ},
+        remappings={"joint_states": rig.ros.joint_states},
+        xacro=xacro,
+    )
+    finger_states = rig.ros.driver_names(rig.arm.prefix).finger_states
+    if finger_states == rig.ros.joint_states:
+        return [arm]
+    # The controller manager starts the driver from /robot_description, which must come only once.
+    remappings = {"robot_description": "~/robot_description", "/tf_static": "~/tf_static"}
+    remappings["joint_states"] = finger_states
+    return [arm, replace(arm, name="finger_state_publisher", remappings=remappings)]
 
 
 def _robot_ip(rig: Rig) -> str:
@@ -82,6 +103,12 @@ def _robot_ip(rig: Rig) -> str:
 def _require_launched_names(rig: Rig) -> None:
     """The client would look in vain for a name that the driver does not take from the rig."""
     packaged = load_rig().ros
+    if rig.ros.joint_prefix not in (None, rig.arm.prefix):
+        raise InputError(
+            f"The driver that this launch starts names its joints {rig.arm.prefix}_joint1 and so "
+            "on. Remove ros.joint_prefix from the rig, or start your own driver and pass "
+            "robot:=false."
+        )
     fixed = {
         "controller": f"/{rig.arm.prefix}_arm_controller",
         "robot_state": packaged.robot_state,
