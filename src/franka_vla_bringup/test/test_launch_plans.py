@@ -66,8 +66,10 @@ def test_two_computers_together_start_everything_once(plan):
     robot = plan(serials={}, cameras="false", camera_tf="False", client="0")
     laptop = plan(robot="false", gripper="false")
     assert [each.executable for each in robot + laptop] == [each.executable for each in plan()]
-    assert not any(process.outlasts_ctrl_c for process in robot + laptop)
-    assert running(plan(), "ros2_control_node")[0].outlasts_ctrl_c
+    assert [each.executable for each in robot + laptop if each.outlasts_ctrl_c] == [
+        "ros2_control_node"
+    ]
+    assert "FCI" in running(robot, "franka_gripper_node")[0].remedy
 
 
 @pytest.mark.parametrize(

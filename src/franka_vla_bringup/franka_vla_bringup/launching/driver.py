@@ -15,22 +15,19 @@ _MANAGER_TIMEOUT_S = 20
 _TF_RATE_HZ = 30.0
 
 
-def arm_processes(
-    rig: Rig, *, with_controller: bool = True, beside_client: bool = False
-) -> list[Process]:
+def arm_processes(rig: Rig, *, with_controller: bool = True) -> list[Process]:
     """Return the driver and the arm's TF tree. Without a controller the arm can be hand-guided."""
     _require_launched_names(rig)
-    prefix, names = rig.arm.prefix, rig.ros.driver_names(rig.arm.prefix)
+    prefix, names = rig.arm.prefix, rig.driver_names
     if prefix == "fer":
         xacro = ["franka_description", "robots/fer/fer.urdf.xacro", "ros2_control:=true"]
     else:
         xacro = ["franka_bringup", "urdf/franka_arm.urdf.xacro", "robot_type:=fr3"]
     xacro += ["hand:=true", f"robot_ip:={_robot_ip(rig)}"]
     remapping = f"--remap joint_states:={rig.ros.joint_states}"
-    remedy = (
-        f"The driver has not reached the arm at {_robot_ip(rig)}; its log above says why. Activate "
-        "FCI in Desk, close any other program that uses the arm, check ros.robot_ip and the cable, "
-        "and launch again."
+    unreached = f"The driver has not reached the arm. {_how_to_connect(rig)}"
+    unloaded = (
+        f"Its log above says why. If the driver has not reached the arm: {_how_to_connect(rig)}"
     )
     return [
         *_frame_publishers(rig, xacro),
@@ -39,16 +36,16 @@ def arm_processes(
             "ros2_control_node",
             parameter_files=[f"config/{prefix}_controllers.yaml"],
             essential=True,
-            outlasts_ctrl_c=beside_client,
+            outlasts_ctrl_c=with_controller,
         ),
-        _spawner("joint_state_broadcaster", "--controller-ros-args", remapping, remedy=remedy),
-        *([_spawner(STATE_BROADCASTER, remedy=remedy)] if rig.ros.robot_state else []),
-        *([_spawner(names.controller_name)] if with_controller else []),
+        _spawner("joint_state_broadcaster", unreached, "--controller-ros-args", remapping),
+        *([_spawner(STATE_BROADCASTER, unloaded)] if rig.ros.robot_state else []),
+        *([_spawner(names.controller_name, unloaded)] if with_controller else []),
     ]
 
 
 def gripper_process(rig: Rig) -> Process:
-    names = rig.ros.driver_names(rig.arm.prefix)
+    names = rig.driver_names
     namespace, _, name = names.gripper.rpartition("/")
     parameters: dict[str, ParameterValue] = {
         "robot_ip": _robot_ip(rig),
@@ -62,10 +59,18 @@ def gripper_process(rig: Rig) -> Process:
         namespace=namespace or None,
         parameters=parameters,
         remappings={"~/joint_states": names.finger_states},
+        remedy=f"It cannot reach the hand. {_how_to_connect(rig)}",
     )
 
 
-def _spawner(controller: str, *options: str, remedy: str | None = None) -> Process:
+def _how_to_connect(rig: Rig) -> str:
+    return (
+        "Activate FCI in Desk, close any other program that uses the arm, check the cable and "
+        f"ros.robot_ip ({_robot_ip(rig)}), and launch again."
+    )
+
+
+def _spawner(controller: str, remedy: str, *options: str) -> Process:
     # The Panda's driver has no lock, so a switch from outside its loop puts it into error.
     arguments = [
         controller,
@@ -85,7 +90,7 @@ def _frame_publishers(rig: Rig, xacro: list[str]) -> list[Process]:
         remappings={"joint_states": rig.ros.joint_states},
         xacro=xacro,
     )
-    finger_states = rig.ros.driver_names(rig.arm.prefix).finger_states
+    finger_states = rig.driver_names.finger_states
     if finger_states == rig.ros.joint_states:
         return [arm]
     # The controller manager starts the driver from /robot_description, which must come only once.

@@ -49,7 +49,7 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
     uses_cameras = chosen.cameras or chosen.camera_tf or chosen.client
     rig = load_rig(chosen.rig_path, apply_extrinsics=uses_cameras)
     return [
-        *(arm_processes(rig, beside_client=True) if chosen.robot else []),
+        *(arm_processes(rig) if chosen.robot else []),
         *([gripper_process(rig)] if chosen.gripper else []),
         *(camera_processes(rig, rig.policy.cameras) if chosen.cameras else []),
         *(camera_frame_processes(rig) if chosen.camera_tf else []),

@@ -21,7 +21,6 @@ EXECUTABLES = {
     "franka_gripper": ["franka_gripper_node"],
     "franka_vla_bringup": ["simulated_robot"],
     "franka_vla_client": ["client"],
-    "joint_state_publisher": ["joint_state_publisher"],
     "realsense2_camera": ["realsense2_camera_node"],
     "robot_state_publisher": ["robot_state_publisher"],
 }

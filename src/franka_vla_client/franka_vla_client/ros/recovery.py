@@ -23,9 +23,9 @@ _RECENT_LOG = QoSProfile(depth=100, durability=DurabilityPolicy.TRANSIENT_LOCAL)
 _LOGGED_FAILURE = "automatic error recovery"
 _LOST_LINK = re.compile("connection|network|timeout|tcp|udp|broken pipe", re.IGNORECASE)
 """How libfranka's NetworkExceptions read."""
-_CHECK = (
-    "Release the stop button, and check in Desk that the joints are unlocked and FCI is active."
-)
+_NO_CAUSE = "see the driver's log"
+_CHECK_DESK = "Check in Desk that the joints are unlocked and FCI is active."
+_CHECK = f"Release the stop button. {_CHECK_DESK}"
 _RELAUNCH = "End the launch that runs the driver with Ctrl-C, and start it again."
 
 
@@ -65,10 +65,12 @@ class Recovery:
                 f"The driver has lost its link to the arm ({cause}), and cannot connect again. "
                 f"Check the cable, and that FCI is active in Desk. {_RELAUNCH}"
             )
-        raise InputError(
-            f"The arm's error recovery failed ({cause}). {_CHECK} If it fails again, the link to "
-            f"the arm was lost. {_RELAUNCH}"
-        )
+        failed = f"The arm's error recovery failed ({cause})."
+        if "stop" in cause.lower():
+            raise InputError(f"{failed} Release the stop button, and call /vla/recover again.")
+        if cause == _NO_CAUSE:
+            raise InputError(f"{failed} {_CHECK} If that does not help: {_RELAUNCH}")
+        raise InputError(f"{failed} {_CHECK_DESK} {_RELAUNCH}")
 
     def _act(self, name: str) -> str | None:
         """Return why the action failed, if it did."""
@@ -89,7 +91,7 @@ class Recovery:
 
     def _logged_cause(self) -> str:
         """The action's result is empty, so the driver's last word on /rosout has to tell."""
-        causes = ["see the driver's log"]
+        causes = [_NO_CAUSE]
 
         def read(message: Any) -> None:
             _, is_failure, cause = message.msg.partition(_LOGGED_FAILURE)
