@@ -32,10 +32,10 @@ def default_worker_count() -> int:
     return max(min(core_count(), memory_bytes // WORKER_BYTES, MAX_DEFAULT_WORKERS), 1)
 
 
-def thread_limits(cores: int) -> dict[str, str]:
-    """Return the environment of a worker that has this many cores to itself."""
+def thread_limits(_cores: int = 1) -> dict[str, str]:
+    """Return the environment of a worker, which uses one core however many it has."""
     return {
-        "LP_NUM_THREADS": str(cores if cores > 1 else 0),  # 0: Mesa draws in the calling thread
+        "LP_NUM_THREADS": "0",  # see `headless_context`
         "OMP_NUM_THREADS": "1",
         "OPENBLAS_NUM_THREADS": "1",
         "OPENCV_FOR_THREADS_NUM": "1",
@@ -43,9 +43,9 @@ def thread_limits(cores: int) -> dict[str, str]:
 
 
 def worker_environments(count: int, gpus: Sequence[int]) -> list[dict[str, str]]:
-    """Share out the cores, and give the workers the GPUs in turn."""
+    """Give the workers the GPUs in turn."""
     return [
-        thread_limits(core_count() // count)
+        thread_limits()
         | dict(os.environ)
         | (environment_for(gpus[index % len(gpus)]) if gpus else {})
         for index in range(count)

@@ -45,7 +45,7 @@ def ray_cluster(address: str) -> Iterator[Any]:
     except ImportError as error:
         raise InputError("--ray needs Ray. In a clone, run: pip install '.[ray]'") from error
     try:
-        ray.init(address, logging_level="ERROR", runtime_env={"env_vars": thread_limits(1)})
+        ray.init(address, logging_level="ERROR", runtime_env={"env_vars": thread_limits()})
     except (OSError, ValueError, RuntimeError, ImportError, ray.exceptions.RayError) as error:
         cause = str(error).strip().partition("\n")[0]
         raise InputError(f"Cannot use a Ray cluster at {address} ({cause}). {_START}") from error

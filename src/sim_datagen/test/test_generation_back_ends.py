@@ -17,6 +17,11 @@ def test_local_workers_take_the_gpus_in_turn(monkeypatch):
     assert worker_environments(1, [])[0]["CUDA_VISIBLE_DEVICES"] == "2,5"
 
 
+def test_even_a_lone_worker_draws_without_mesas_threads(monkeypatch):
+    monkeypatch.delenv("LP_NUM_THREADS", raising=False)
+    assert worker_environments(1, [])[0]["LP_NUM_THREADS"] == "0"
+
+
 @pytest.mark.parametrize(("workers", "share"), [(None, 1), (1, 1), (2, 1), (3, 0.5), (8, 0.25)])
 def test_ray_workers_share_gpus_only_when_there_are_more_of_them(workers, share):
     assert gpu_share({"CPU": 32.0, "GPU": 2.0}, workers) == share

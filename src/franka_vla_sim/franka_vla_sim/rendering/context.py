@@ -1,5 +1,6 @@
 """Starting OpenGL without a display."""
 
+import os
 from typing import Any
 
 import moderngl
@@ -12,6 +13,9 @@ _LIBRARIES = {"libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
 
 def headless_context() -> moderngl.Context:
     """Return a context on the first EGL device that works. Drivers list GPUs before software."""
+    # Mesa's software renderer can free a fence that one of its threads is still signalling, which
+    # corrupts the heap (seen in 22.3). With no threads of its own, it draws in the caller's.
+    os.environ.setdefault("LP_NUM_THREADS", "0")
     causes = []
     for device in range(_MOST_DEVICES):
         settings: dict[str, Any] = {"backend": "egl", "device_index": device, **_LIBRARIES}
