@@ -157,7 +157,10 @@ READ = {
     "uncounted.stl": STL[:80] + bytes(4) + STL[84:],
     "text.stl": TEXT_STL.replace("solid", "solid Würfel").upper().encode("cp1252"),
     "commas.stl": commas(TEXT_STL),
+    "zeros.stl": TEXT_STL.replace("solid", "solid part\0\0", 1),
+    "normals.stl": re.sub("normal .*", "normal -1.#IND00 -1.#IND00 -1.#IND00", TEXT_STL),
     "text.ply": ply(),
+    "mac.ply": ply().replace(b"\n", b"\r"),
     "little.ply": ply("<"),
     "big.ply": ply(">", FACES),
     "strays.ply": ply("<", [*FACES, [0, 1, 12]], [*POINTS, (np.nan,) * 3, (9, 9, 9)]),
@@ -168,6 +171,10 @@ READ = {
     "draco.gltf": gltf(draco=DracoPy.encode(Y_UP, FACES, quantization_bits=20))[0],
     "inches.dae": dae(POINTS, "Z_UP", 0.0254),
     "y_up.DAE": commas(dae(Y_UP, "Y_UP", 0.01)),
+    "windows.dae": f'\n<?xml version="1.0"?><!-- Würfel -->{dae(POINTS, "Z_UP", 1)}'.encode(
+        "cp1252"
+    ),
+    "wide.dae": dae(POINTS, "Z_UP", 1).encode("utf-16"),
     "x_up.dae": dae(POINTS[:, [2, 1, 0]] * (1, 1, -1), "X_UP", 1),
     "default.3mf": threemf("", 0.001),
     "inches.3MF": threemf('unit="inch"', 0.0254),

@@ -10,6 +10,7 @@ from franka_vla_sim.mesh_formats.common import (
     Axis,
     MeshFile,
     Unreadable,
+    decoded,
     mesh_of,
     with_decimal_points,
 )
@@ -26,8 +27,10 @@ def read_collada(content: bytes) -> MeshFile:
     import collada
     from lxml import etree
 
+    # Exporters on Windows write names in its code page, whatever encoding they declare.
+    parser = etree.XMLParser(encoding="utf-8", huge_tree=True, resolve_entities=False)
     try:
-        root = etree.fromstring(content, etree.XMLParser(huge_tree=True, resolve_entities=False))
+        root = etree.fromstring(decoded(content).lstrip().encode(), parser)
     except etree.XMLSyntaxError as error:
         raise Unreadable(f"is not whole XML ({error.msg}). Export it again.") from error
     # pycollada drops a whole body for a fault in its material.

@@ -42,9 +42,14 @@ POINT_CLOUD = (
 
 
 def as_text(content: bytes) -> str:
-    """Return a text format's lines. What is not UTF-8 can only be a name or a comment."""
-    text = content.decode("utf-16" if content.startswith(UTF16_MARKS) else "utf-8-sig", "replace")
-    return with_decimal_points(text.replace("\r\n", "\n").replace("\r", "\n"))
+    """Return a text format's lines."""
+    return with_decimal_points(decoded(content).replace("\r\n", "\n").replace("\r", "\n"))
+
+
+def decoded(content: bytes) -> str:
+    """What is not UTF-8 can only be a name or a comment. Names that differ still do."""
+    encoding = "utf-16" if content.startswith(UTF16_MARKS) else "utf-8-sig"
+    return content.decode(encoding, "backslashreplace")
 
 
 def with_decimal_points(text: str) -> str:

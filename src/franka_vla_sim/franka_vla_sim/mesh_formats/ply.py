@@ -40,7 +40,7 @@ class _Cursor:
 
 
 def read_ply(content: bytes) -> MeshFile:
-    end = re.search(rb"end_header[ \t]*\r?\n", content)
+    end = re.search(rb"end_header[ \t]*(\r?\n|\r)", content)
     if end is None:
         raise Unreadable("has no PLY header, or ends inside it. Export it again.")
     elements, is_text = _header(as_text(content[: end.start()]))

@@ -1,18 +1,21 @@
 """STL, as text or binary. A binary one may begin with `solid` too."""
 
 import io
+import re
 
 import trimesh
 
 from franka_vla_sim.mesh_formats.common import CUT_SHORT, UTF16_MARKS, MeshFile, Unreadable, as_text
 
-_HEADER_BYTES, _FACE_BYTES = 84, 50
+_HEADER_BYTES, _FACE_BYTES, _TAIL_BYTES = 84, 50, 512
 
 
 def read_stl(content: bytes) -> MeshFile:
     # Binary has a zero in the count of its faces, whatever its header says.
     is_binary = b"\0" in content[:_HEADER_BYTES] and not content.startswith(UTF16_MARKS)
-    plain = _binary(content) if is_binary else _text(content)
+    # Some exporters pad a text file's name with zeros too.
+    is_text = not is_binary or re.search(rb"endfacet\s+endsolid", content[-_TAIL_BYTES:])
+    plain = _text(content) if is_text else _binary(content)
     return MeshFile(trimesh.load_mesh(io.BytesIO(plain), "stl"))
 
 
@@ -36,4 +39,5 @@ def _text(content: bytes) -> bytes:
         )
     if text.rfind("endsolid") <= text.rfind("facet normal"):
         raise Unreadable(CUT_SHORT)
-    return text.encode()
+    # trimesh logs a traceback for a normal such as Windows's `-1.#IND`, and none is needed.
+    return re.sub(r"facet normal[^\no]*", "facet normal 0 0 0 ", text).encode()
