@@ -15,7 +15,7 @@ from franka_vla_core.camera import Intrinsics
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.output import write_atomically
-from franka_vla_core.ros_images import distortion_fields
+from franka_vla_core.ros_images import ROI_FIELDS, cropped_and_binned, distortion_fields
 
 LENS = "camera.yaml"
 _OTHER_NAMES = re.compile(r"camera|camchain|intrinsic|calib|lens|realsense|^ost\.", re.IGNORECASE)
@@ -25,17 +25,20 @@ _MAX_DEPTH = 3
 _MAX_NUMBERS = 100
 
 # What the tools call each thing, in lower case and without punctuation.
-_MATRIX = ("cameramatrix", "k", "mtx", "intrinsicmatrix", "matrix", "intrinsics")
+_MATRIX = ("cameramatrix", "cammatrix", "k", "mtx", "intrinsicmatrix", "matrix", "intrinsics")
 _COEFFICIENTS = (
     *("distortioncoefficients", "distortioncoeffs", "distcoeffs", "distcoeff", "coeffs"),
-    *("d", "dist", "distortion"),
+    *("distcoefs", "distcoef", "distortionparameters", "coefficients", "d", "dist", "distortion"),
 )
-_IMPLY_DISTORTION = ("cameramatrix", "mtx", "k", "dist", "radial")
-"""Where a name starts so, coefficients that were not found are missing rather than zero."""
+_IMPLY_DISTORTION = re.compile(r"^(cam(era)?matrix|mtx|k|dist)|distortion|radial|coef")
+"""Beside such a name, coefficients that were not found are missing rather than zero."""
 _COEFFICIENT_NAMES = ("k1", "k2", "p1", "p2", "k3", "k4", "k5", "k6")
-_SIZE = ("resolution", "imagesize", "cameraresolution")
+_SIZE = ("resolution", "imagesize", "cameraresolution", "dim")
 _MODEL = ("distortionmodel", "model", "distortion")
+_FISHEYE_FLAGS = ("fisheyemodel", "fisheye", "isfisheye")
+_CAMERA_KIND = ("cameramodel", "modeltype", "cameratype", "type")
 _ROS_MODELS = {
+    "radialtangential": "plumb_bob",
     "radtan": "plumb_bob",
     "equi": "equidistant",
     "kannalabrandt4": "equidistant",
@@ -65,7 +68,7 @@ def lens_path(folder: Path) -> Path:
 
 
 def read_lens(path: Path, camera: str = "", size: tuple[int, int] | None = None) -> Intrinsics:
-    """Return the lens in a file of ROS, OpenCV, Kalibr, RealSense or Open3D.
+    """Return the lens in a file of ROS, OpenCV, Kalibr, RealSense, ORB-SLAM or Open3D.
 
     The camera's name and its pictures' (width, height) choose among several lenses. The size also
     stands in for one that the file does not give.
@@ -105,7 +108,8 @@ def _lens_sections(
     section: Mapping[str, Any], place: str, seen: set[int], outer: _Fields | None = None
 ) -> Iterator[tuple[str, _Fields]]:
     """Yield the place and the fields of each lens. A lens inherits the fields around it."""
-    fields = {_plain(key): value for key, value in section.items()}
+    prefix = "" if "Camera2.fx" in section else r"^Camera1?\."  # ORB-SLAM's, unless it is stereo
+    fields = {_plain(re.sub(prefix, "", key)): value for key, value in section.items()}
     matrix = fields.get(_key(fields, _MATRIX))
     is_section = isinstance(matrix, Mapping) and "data" not in matrix
     if "fx" in fields or (matrix is not None and not is_section):
@@ -158,7 +162,11 @@ def _lens(fields: _Fields, size: tuple[int, int] | None) -> _Fields:
     if stated is None:
         raise InputError("it gives no image size. Add image_width and image_height.")
     lens = dict(zip(("fx", "fy", "cx", "cy"), _pinhole(fields), strict=True))
-    return lens | {"width": stated[0], "height": stated[1]} | _distortion(fields)
+    lens |= {"width": stated[0], "height": stated[1]} | _distortion(fields)
+    # OpenCV's `roi` is a list, and tells of the undistorted picture.
+    region = fields["roi"] if isinstance(fields.get("roi"), Mapping) else {}
+    roi = _numbers_or_zeros(region, ROI_FIELDS)
+    return cropped_and_binned(lens, roi, _numbers_or_zeros(fields, ("binningx", "binningy")), size)
 
 
 def _size(fields: _Fields) -> tuple[float, ...] | None:
@@ -166,6 +174,10 @@ def _size(fields: _Fields) -> tuple[float, ...] | None:
         if f"{prefix}width" in fields:
             return tuple(_numbers(fields, prefix + side, 1)[0] for side in ("width", "height"))
     key = _key(fields, _SIZE)
+    if isinstance(value := fields.get(key), Mapping) and "width" in value:
+        return _size(dict(value))
+    if isinstance(value, str):
+        fields = {key: value.replace("x", " ")}
     return tuple(_numbers(fields, key, 2)) if key else None
 
 
@@ -187,24 +199,27 @@ def _distortion(fields: _Fields) -> _Fields:
     named = _key({name: value for name, value in fields.items() if name != key}, _MODEL)
     if isinstance(fields.get(key), Mapping) and "k1" in fields[key]:
         fields, key = fields | fields[key], ""
-    model = str(fields[named]).strip() if named else ""
+    model = str(fields.get(named) or "").strip()
     model = _ROS_MODELS.get(_plain(model).removeprefix("distortion"), model)
-    if _plain(fields.get("fisheyemodel")) in ("1", "true"):
+    is_flagged = _plain(fields.get(_key(fields, _FISHEYE_FLAGS))) in ("1", "true", "yes")
+    kind = _plain(fields.get(_key(fields, _CAMERA_KIND)))
+    if is_flagged or (not model and re.search("fisheye|kannala|equidistant", kind)):
         model = "equidistant"
     if key:
         coefficients = _numbers(fields, key)
     elif "k1" in fields:
         is_fisheye = distortion_fields(model, [])["distortion_model"] == "equidistant"
-        names = ("k1", "k2", "k3", "k4") if is_fisheye else _COEFFICIENT_NAMES
-        coefficients = [_numbers(fields, name, 1)[0] if name in fields else 0.0 for name in names]
-    elif _plain(model) != "none" and any(name.startswith(_IMPLY_DISTORTION) for name in fields):
+        may_be_fisheye = not model and "k4" in fields and "k5" not in fields and "p1" not in fields
+        names = ("k1", "k2", "k3", "k4") if is_fisheye or may_be_fisheye else _COEFFICIENT_NAMES
+        coefficients = _numbers_or_zeros(fields, names)
+    elif _plain(model) != "none" and any(map(_IMPLY_DISTORTION.search, fields)):
         raise InputError(
             "it has no distortion_coefficients. Add them, as zeros if the lens has no distortion."
         )
     else:
         coefficients = []
     # Without a model, ROS's own reader takes its layout for plumb_bob.
-    is_plumb_bob = "fisheyemodel" in fields or _is_ros_matrix(fields.get(key))
+    is_plumb_bob = _key(fields, _FISHEYE_FLAGS) or _is_ros_matrix(fields.get(key))
     if not model and not is_plumb_bob and len(coefficients) == 4 and any(coefficients):
         raise InputError(
             "four coefficients may be a fisheye's k1 to k4, or k1, k2, p1 and p2. For a fisheye, "
@@ -233,13 +248,17 @@ def _numbers(fields: _Fields, key: str, count: int | None = None) -> list[float]
         for cell in (row if isinstance(row, list) else [row])
     )
     try:
-        numbers = [float(cell) for cell in islice(cells, _MAX_NUMBERS)]
-    except (TypeError, ValueError):
+        numbers = [float(str(cell)) for cell in islice(cells, _MAX_NUMBERS)]  # true is not 1
+    except ValueError:
         numbers = [np.nan]
     if not np.isfinite(numbers).all() or count not in (None, len(numbers)):
         wanted = {None: "a list of numbers", 1: "a number"}.get(count, f"{count} numbers")
         raise InputError(f"its {_spelled(key)} must be {wanted}. Correct it.")
     return numbers
+
+
+def _numbers_or_zeros(fields: _Fields, keys: tuple[str, ...]) -> list[float]:
+    return [_numbers(fields, key, 1)[0] if key in fields else 0.0 for key in keys]
 
 
 def _spelled(key: str) -> str:

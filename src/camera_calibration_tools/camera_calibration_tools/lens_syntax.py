@@ -4,15 +4,14 @@ import codecs
 import io
 import re
 import zipfile
-from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
 
 import numpy as np
-import yaml
 
 from franka_vla_core.errors import InputError
+from franka_vla_core.yaml_files import parse_yaml
 
 MAX_BYTES = 1_000_000
 """OpenCV's samples save every corner of every view beside the lens."""
@@ -20,16 +19,12 @@ _MAX_ARRAY_BYTES = 1024
 _OST_HEADING = re.compile(rb"^[ \t]*\[image\][ \t\r]*$", re.MULTILINE)
 _OST_ENTRY = re.compile(r"^[ \t]*([a-z][a-z _]*)\t*\n([-+.\deE\s]+)$", re.MULTILINE)
 _REALSENSE_PROFILE = "Intrinsic of "
-
-
-class _TextLoader(yaml.BaseLoader):
-    """Leaves each value as text, and ignores tags such as `!!opencv-matrix`."""
-
-    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Hashable, Any]:
-        mapping = super().construct_mapping(node, deep)
-        if len(mapping) < len(node.value):
-            raise yaml.MarkedYAMLError(problem="a key appears twice", problem_mark=node.start_mark)
-        return mapping
+_PICKLE_OR_NPY = (b"\x80", b"\x93NUMPY")
+_NOT_YAML = re.compile(
+    rb"^%YAML:.*|!!(opencv-|python/tuple)\S*"
+    rb"|^\S*\$ ros.*|^A message was lost!!!|^\ttotal count.*",
+    re.MULTILINE,
+)
 
 
 def read_tree(path: Path) -> dict[str, Any]:
@@ -42,17 +37,14 @@ def read_tree(path: Path) -> dict[str, Any]:
     if len(content) > MAX_BYTES:
         raise InputError(f"{path} is larger than {MAX_BYTES} bytes. Is it the right file?")
     try:
-        return _parsed(content.removeprefix(codecs.BOM_UTF8))
-    except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise InputError(f"{path}{line}: {error.problem}. Correct the file there.") from error
-    except (UnicodeError, yaml.YAMLError) as error:
+        return _parsed(content.removeprefix(codecs.BOM_UTF8), path)
+    except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
     except (ElementTree.ParseError, zipfile.BadZipFile, ValueError, RecursionError) as error:
         raise InputError(f"{path} cannot be read ({error}). Save the lens again.") from error
 
 
-def _parsed(content: bytes) -> dict[str, Any]:
+def _parsed(content: bytes, path: Path) -> dict[str, Any]:
     if content.startswith(b"PK\x03\x04"):
         return _npz(content)
     if content.lstrip().startswith(b"<"):
@@ -61,13 +53,23 @@ def _parsed(content: bytes) -> dict[str, Any]:
         return _ost(content.decode().replace("\r", ""))
     if _REALSENSE_PROFILE.encode() in content:
         return _realsense_listing(content.decode())
-    # YAML reads JSON too, but for its tabs, and OpenCV's files but for their `%YAML:1.0`.
-    if content.lstrip().startswith(b"{"):
-        content = content.replace(b"\t", b" ")
-    content = re.sub(rb"^%YAML:", b"#", content, flags=re.MULTILINE)
+    if content.startswith(_PICKLE_OR_NPY) or b"!!python/object/apply:numpy" in content:
+        raise InputError(
+            f"{path} holds pickled or unnamed arrays, which are not read. Save the lens with "
+            "`numpy.savez('camera.npz', mtx=mtx, dist=dist)`, and remove this file."
+        )
+    return parse_yaml(_plain_yaml(content), path, MAX_BYTES)
+
+
+def _plain_yaml(content: bytes) -> bytes:
+    """Return the first document, without what OpenCV, Python and a terminal add to YAML."""
+    if content.lstrip().startswith(b"{"):  # YAML reads JSON too, but for its tabs.
+        return content.replace(b"\t", b" ")
+    content = _NOT_YAML.sub(b"", content)
     # `ros2 topic echo` writes a document for each message, and Ctrl-C may cut the last.
-    documents = yaml.load_all(content, _TextLoader)
-    return next((document for document in documents if isinstance(document, dict)), {})
+    first_key = re.search(rb"(?m)^\w.*:", content)
+    end = content.find(b"\n---", first_key.end()) if first_key else -1
+    return content if end < 0 else content[:end]
 
 
 def _npz(content: bytes) -> dict[str, Any]:

@@ -106,7 +106,34 @@ def open3d(path, lens):
     path.write_text(json.dumps(SIZE | {"intrinsic_matrix": lens.matrix.T.ravel().tolist()}))
 
 
+def pasted_echo(path, lens):
+    ros2_echo(path, lens)
+    noise = "me@lab:~$ ros2 topic echo /info\nA message was lost!!!\n\ttotal count change:1\n"
+    path.write_text(f"{noise}\ttotal count: 1---\n{path.read_text()}")
+
+
+def binned_echo(path, lens):
+    fields = {"distortion_model": lens.distortion_model, "d": list(lens.distortion)}
+    fields |= {"width": 1400, "height": 1000, "k": [1200, 0, 712.5, 0, 1204, 492.5, 0, 0, 1]}
+    roi = {"x_offset": 60, "y_offset": 20, "width": 1280, "height": 960, "do_rectify": True}
+    path.write_text(yaml.safe_dump(fields | {"binning_x": 2, "binning_y": 2, "roi": roi}))
+
+
+def orb_slam(path, lens):
+    names = "k1 k2 k3 k4" if lens.is_fisheye else "k1 k2 p1 p2 k3"
+    fields = {"type": "KannalaBrandt8" if lens.is_fisheye else "PinHole"} | SIZE
+    fields |= {"fx": 600, "fy": 602, "cx": 326, "cy": 236}
+    fields |= zip(names.split(), lens.distortion, strict=True)
+    path.write_text("%YAML:1.0\n" + "".join(f"Camera.{k}: {v}\n" for k, v in fields.items()))
+
+
+def own_script(path, lens):
+    fields = {"fx": 600, "fy": 602, "cx": 326, "cy": 236, "coefficients": lens.distortion}
+    path.write_text(json.dumps(fields | {"fisheye": lens.is_fisheye, "resolution": "640x480"}))
+
+
 FORMS = [
+    *((write, [USUAL, FISHEYE]) for write in (pasted_echo, binned_echo, orb_slam, own_script)),
     *((write, [USUAL, RATIONAL, FISHEYE]) for write in (ros_yaml, ros2_echo, ros1_echo)),
     *((opencv(suffix), [USUAL, RATIONAL, FISHEYE]) for suffix in (".yml", ".xml", ".json")),
     *((write, [USUAL, FISHEYE]) for write in (kalibr, realsense_json)),
@@ -140,6 +167,12 @@ def test_each_tools_file_gives_the_same_lens(tmp_path, write, lenses):
         (ros1_echo, USUAL, "600.0", "0.0", "no calibrated lens"),
         (ros1_echo, USUAL, "-0.2", "nan", "distortion must be a list of numbers"),
         (ros1_echo, USUAL, "binning_x", "width", "appears twice"),
+        (ros1_echo, USUAL, "0.1, -0.2, 1e-05, 0.002, 0.0", "0,1, -0,2, 0, 0, 0", "decimal point"),
+        (ros1_echo, USUAL, "-0.2", "true", "distortion must be a list of numbers"),
+        (ros1_echo, USUAL, "K: ", "K: !!python/object/apply:numpy.array ", "numpy.savez"),
+        (binned_echo, USUAL, "x_offset: 60", "x_offset: 600", "do not fit its lens"),
+        (orb_slam, FISHEYE, "Camera.type", "#", "four coefficients may be a fisheye's"),
+        (own_script, USUAL, "coefficients", "lens_coefs", "no distortion_coefficients"),
         (opencv(".xml"), USUAL, "</opencv_storage>", "", "cannot be read"),
         (open3d, LENS, "intrinsic_matrix", "rectified.0.fx", "depth imagers"),
         (open3d, LENS, "intrinsic_matrix", "other", "neither a camera matrix"),

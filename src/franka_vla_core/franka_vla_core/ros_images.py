@@ -1,6 +1,7 @@
 """Pictures and lenses from ROS messages. Any object with the messages' fields will do."""
 
 import io
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import cv2
@@ -14,9 +15,12 @@ from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 
 MAX_SIDE_PIXELS = 4096
+ROI_FIELDS = ("x_offset", "y_offset", "width", "height")
 
 _FISHEYE_MODELS = ("equidistant", "fisheye", "kannala_brandt4")
 _BROWN_CONRADY_MODELS = ("plumb_bob", "rational_polynomial")
+_MAX_OFF_CENTRE = 0.15
+"""As a share of the side. A matrix that is for pictures of half the size is off by 0.25."""
 
 
 class _Encoding(NamedTuple):
@@ -62,12 +66,49 @@ def rgb_from_message(message: Any) -> RgbImage:
     return _decoded(message) if hasattr(message, "format") else _unpacked(message)
 
 
-def intrinsics_from_camera_info(message: Any) -> Intrinsics:
-    """Return the lens in a sensor_msgs CameraInfo."""
+def intrinsics_from_camera_info(message: Any, size: tuple[int, int] | None = None) -> Intrinsics:
+    """Return the lens in a sensor_msgs CameraInfo, whose pictures have this (width, height)."""
     fx, _, cx, _, fy, cy = map(float, message.k[:6])
     lens = {"width": message.width, "height": message.height, "fx": fx, "fy": fy, "cx": cx}
     lens |= {"cy": cy} | distortion_fields(message.distortion_model, list(map(float, message.d)))
+    binning = [getattr(message, f"binning_{axis}", 0) for axis in "xy"]
+    roi = [getattr(getattr(message, "roi", None), name, 0) for name in ROI_FIELDS]
+    lens = cropped_and_binned(lens, roi, binning, size)
     return validated(Intrinsics, lens, "The camera_info message describes no calibrated lens")
+
+
+def cropped_and_binned(
+    lens: dict[str, Any],
+    roi: Sequence[float],
+    binning: Sequence[float],
+    size: tuple[int, int] | None,
+) -> dict[str, Any]:
+    """Return the fields of `Intrinsics` for the pictures that a camera sends.
+
+    A CameraInfo describes the whole sensor, which is cropped to `roi` and then binned.
+    """
+    whole, centre = np.array([[lens["width"], lens["height"]], [lens["cx"], lens["cy"]]], float)
+    offset, window = np.array(roi[:2]), np.where(roi[2:], roi[2:], whole)
+    factor = np.maximum(binning, 1)
+    is_whole = not offset.any() and (window == whole).all() and (factor == 1).all()
+    if is_whole or not lens["fx"]:
+        return lens
+    fits = (offset + window <= whole).all()
+    # A camera that was calibrated on its binned pictures still reports the binning.
+    is_as_sent = size == tuple(whole) and (fits or not offset.any())
+    if not (fits or is_as_sent) or (np.abs(centre / whole - 0.5) > _MAX_OFF_CENTRE).any():
+        raise InputError(
+            f"The camera_info has a binning of {factor[0]:g}×{factor[1]:g} and a region of "
+            f"{window[0]:g}×{window[1]:g} at ({offset[0]:g}, {offset[1]:g}), which do not fit its "
+            f"lens of {whole[0]:g}×{whole[1]:g} centred at ({centre[0]:.0f}, {centre[1]:.0f}). "
+            "Calibrate the lens at full resolution, or turn binning and cropping off."
+        )
+    if is_as_sent:
+        return lens
+    focal = np.array([lens["fx"], lens["fy"]]) / factor
+    values = np.concatenate([window // factor, focal, (centre - offset + 0.5) / factor - 0.5])
+    names = ("width", "height", "fx", "fy", "cx", "cy")
+    return lens | dict(zip(names, values.tolist(), strict=True))
 
 
 def distortion_fields(model: str, coefficients: list[float]) -> dict[str, Any]:

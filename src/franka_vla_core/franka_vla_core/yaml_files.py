@@ -160,10 +160,10 @@ def read_yaml(path: Path) -> dict[str, Any]:
     return parse_yaml(content, path)
 
 
-def parse_yaml(content: bytes, source: object) -> dict[str, Any]:
+def parse_yaml(content: bytes, source: object, max_bytes: int = MAX_YAML_BYTES) -> dict[str, Any]:
     """Return the mapping in the bytes of a YAML file, which messages call `source`."""
-    if len(content) > MAX_YAML_BYTES:
-        raise InputError(f"{source} is larger than {MAX_YAML_BYTES} bytes. Is it the right file?")
+    if len(content) > max_bytes:
+        raise InputError(f"{source} is larger than {max_bytes} bytes. Is it the right file?")
     content = content.replace("\N{NO-BREAK SPACE}".encode(), b" ")  # as pasted from a web page
     try:
         # `ros2 topic echo` ends its output with `---`, which starts an empty document.

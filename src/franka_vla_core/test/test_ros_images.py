@@ -119,6 +119,48 @@ def test_an_unusable_image_is_refused_by_name(changes, cause):
         rgb_from_message(SimpleNamespace(**vars(image_message("rgb8")) | changes))
 
 
+def region(x_offset, y_offset, width, height):
+    return SimpleNamespace(x_offset=x_offset, y_offset=y_offset, width=width, height=height)
+
+
+@pytest.mark.parametrize(
+    ("binning", "roi"),
+    [((2, 2), (0, 0, 0, 0)), ((0, 1), (40, 20, 400, 300)), ((4, 2), (200, 100, 320, 240))],
+)
+def test_a_cropped_and_binned_picture_shows_a_point_where_its_lens_says(binning, roi):
+    sensor = np.zeros((480, 640), np.float32)
+    sensor[160:168, 360:368] = 1
+    ray = [(363.5 - 320) / 600, (163.5 - 240) / 610, 1]
+    left, top, width, height = roi
+    window = sensor[top : top + (height or 480), left : left + (width or 640)]
+    shrink = {"fx": 1 / (binning[0] or 1), "fy": 1 / binning[1], "interpolation": cv2.INTER_AREA}
+    picture = cv2.resize(window, None, **shrink)
+    message = camera_info(binning_x=binning[0], binning_y=binning[1], roi=region(*roi))
+    lens = intrinsics_from_camera_info(message)
+    assert (lens.height, lens.width) == picture.shape
+    np.testing.assert_allclose((lens.matrix @ ray)[:2], np.argwhere(picture).mean(axis=0)[::-1])
+
+
+def test_a_lens_that_was_calibrated_on_binned_pictures_is_kept():
+    message = camera_info(binning_x=2, binning_y=2, roi=region(0, 0, 1280, 960))
+    lens = intrinsics_from_camera_info(message, (640, 480))
+    assert lens == intrinsics_from_camera_info(camera_info())
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"width": 1280, "height": 960, "binning_x": 2, "binning_y": 2},
+        {"k": [1200, 0, 640, 0, 1220, 480, 0, 0, 1], "binning_x": 2, "binning_y": 2},
+        {"roi": region(40, 20, 640, 480)},
+    ],
+    ids=["binned matrix", "binned size", "cropped size"],
+)
+def test_a_camera_info_that_mixes_two_resolutions_is_refused(changes):
+    with pytest.raises(InputError, match="do not fit its lens"):
+        intrinsics_from_camera_info(camera_info(**changes), (640, 480))
+
+
 def test_camera_info_gives_the_lens():
     lens = intrinsics_from_camera_info(camera_info(d=[0.1, -0.2, 0.01, 0.02]))
     assert lens.matrix.ravel().tolist() == [600, 0, 320, 0, 610, 240, 0, 0, 1]

@@ -87,8 +87,9 @@ class CalibrationNode:
         topics = self._rig.ros.cameras[name]
         if topics.image not in self._unread or topics.info not in self._unread:
             return None
-        lens = intrinsics_from_camera_info(self._unread[topics.info])
-        return CameraFrame(rgb_from_message(self._unread.pop(topics.image)), lens)
+        rgb = rgb_from_message(self._unread.pop(topics.image))
+        size = (rgb.shape[1], rgb.shape[0])
+        return CameraFrame(rgb, intrinsics_from_camera_info(self._unread[topics.info], size))
 
     def say(self, subject: str, text: str) -> None:
         """Print and publish a line of guidance, unless it is the last one on that subject."""
