@@ -23,7 +23,9 @@ def _in_metres(length: float) -> float:
 
 
 def _known_dictionary(name: str) -> str:
-    known = _DICTIONARIES.get("DICT_" + name.upper().removeprefix("DICT_"))
+    typed = "DICT_" + name.upper().removeprefix("DICT_")
+    # calib.io prints only `DICT_4X4`. The largest dictionary of a size begins with the smaller.
+    known = _DICTIONARIES.get(typed) or _DICTIONARIES.get(f"{typed}_1000")
     if known is None:
         raise ValueError("use one of OpenCV's names, such as DICT_6X6_250 or DICT_APRILTAG_36h11")
     return known

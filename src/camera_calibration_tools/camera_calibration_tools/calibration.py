@@ -77,9 +77,12 @@ def import_result(
         fitting = "wrist" if found.parent == "flange" else "front_1 or front_2"
         raise InputError(f"{path}: {reason}. Give --camera {fitting}.")
     table_z_m = _table_z_m(rig)
-    for against in (plausibility.against_any_arm, plausibility.against_a_franka):
-        if reason := against(found, table_z_m):
-            raise InputError(f"{path} cannot be true of camera {name}: {reason}")
+    if reason := (
+        plausibility.against_any_arm(found, table_z_m)
+        or plausibility.against_a_franka(found, table_z_m)
+        or plausibility.against_a_named_frame(found)
+    ):
+        raise InputError(f"{path} cannot be true of camera {name}: {reason}")
     return update_extrinsics(out, {name: found}, replace=replace)
 
 

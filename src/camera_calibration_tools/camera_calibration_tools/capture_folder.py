@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal
 import numpy as np
 import yaml
 from PIL import Image
-from pydantic import ConfigDict, Field, field_validator
+from pydantic import ConfigDict, Field, field_validator, model_validator
 
-from camera_calibration_tools.boards import Board, Charuco
+from camera_calibration_tools.boards import Board, Charuco, Circles
 from camera_calibration_tools.detection import GreyImage, find_corners, with_layout
 from camera_calibration_tools.frames import FLANGE_T_FRAME, known_frame
 from camera_calibration_tools.lens_file import LENS, lens_path, read_lens, write_lens
@@ -27,6 +27,7 @@ from franka_vla_core.pose import Pose
 
 DESCRIPTION, POSES, IMAGES = "capture.yaml", "poses.csv", "images"
 _IMAGE_FORMATS = ["PNG", "JPEG", "BMP", "TIFF", "PPM", "WEBP"]
+_BOARD_KEYS = Charuco.model_fields.keys() | Circles.model_fields.keys()
 _UNREADABLE = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
 
 
@@ -35,6 +36,14 @@ class BoardFile(Document):
 
     model_config = ConfigDict(extra="ignore")
     board: Board
+
+    @model_validator(mode="before")
+    @classmethod
+    def _board_keys_under_board(cls, data: Any) -> Any:
+        """Other keys are passed over, and a `legacy` that lost its indent must not be."""
+        if isinstance(data, Mapping) and (stray := [key for key in data if key in _BOARD_KEYS]):
+            raise ValueError(f"indent {', '.join(stray)} under a line 'board:'")
+        return data
 
     @field_validator("board", mode="before")
     @classmethod
@@ -140,7 +149,8 @@ def read_capture(folder: Path, on_skip: Callable[[str], None] = print) -> Captur
     if poses and not views:
         raise InputError(
             f"{folder}: no image shows the board in {DESCRIPTION}. Check its type, dictionary, "
-            "columns and rows: a chessboard counts inner corners, and a ChArUco board squares."
+            "columns and rows: a chessboard counts inner corners, and a ChArUco board squares. "
+            "Its columns and rows may be swapped, since calib.io prints the rows first."
         )
     camera = CameraViews(about.camera, about.mount, board, lens, tuple(views))
     return Capture(camera, about.pose_frame is not None, skipped)

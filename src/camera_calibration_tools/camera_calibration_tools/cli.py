@@ -49,6 +49,8 @@ def board(
     from camera_calibration_tools.printing import RULER_MM, board_pdf
     from franka_vla_core.output import write_atomically
 
+    if out.suffix.lower() not in ("", ".pdf"):
+        raise InputError(f"Only a PDF keeps the board's scale. Give --out {out.stem}.pdf.")
     chosen = _board(board_file)
     if not isinstance(chosen, Charuco):
         raise InputError(f"Only ChArUco boards are printed. Set 'type: charuco' in {board_file}.")

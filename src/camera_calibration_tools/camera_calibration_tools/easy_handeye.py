@@ -19,7 +19,8 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.extrinsics import CalibratedCamera
 from franka_vla_core.pose import Pose
 
-_NO_SHIFT_M = 1e-4
+_NO_SHIFT_M = 0.005
+"""Each of the robot's frames lies in metal or between the fingertips, where no lens can be."""
 
 
 class _Section(Document):
@@ -103,8 +104,8 @@ def _transform(numbers: list[float], path: Path) -> FloatArray:
     shift_m = numbers[:3]
     if np.abs(shift_m).max() < _NO_SHIFT_M:
         raise InputError(
-            f"{path} has no translation, like the identity that easy_handeye saves when its "
-            "solver fails. Calibrate again, with the hand turned about several axes."
+            f"{path} has next to no translation, like the identity that easy_handeye saves when "
+            "its solver fails. Calibrate again, with the hand turned about several axes."
         )
     if np.abs(shift_m).max() > MAX_REACH_M:
         raise InputError(

@@ -16,8 +16,10 @@ BEHIND_FLANGE_M = 0.01
 # Cylinders about a frame's z axis: radius, least z and greatest z in metres. They lie well inside
 # the metal, or inside what it sweeps as the nearest joint turns.
 _BASE_AND_SHOULDER = (0.09, -0.02, 0.39)
-_WRIST = [(0.04, -0.24, 0.0), (0.135, -0.24, -0.055)]
+_WRIST = [(0.04, -MAX_FROM_FLANGE_M, 0.0), (0.135, -MAX_FROM_FLANGE_M, -0.055)]
 _HAND = (0.02, 0.0, 0.06)
+_ON_A_LONG_BRACKET = (0.1, -0.055)
+"""The least radius and the least z of a lens that is believed to be behind the flange."""
 
 _REACH_M, _WORKING_HEIGHT_M = 0.85, 0.3
 _NEAREST_SEEN_M = 0.15
@@ -86,6 +88,19 @@ def against_the_flange(pose: CameraPose) -> str | None:
         f"its lens would be {-pose.translation[2] * 1000:.0f} mm behind the flange, as happens "
         "when poses.csv holds Franka's O_T_EE. Add `pose_frame: O_T_EE` to capture.yaml, or "
         "`pose_frame: flange` if the poses are the flange's, and solve again."
+    )
+
+
+def against_a_named_frame(pose: CameraPose) -> str | None:
+    """Why another tool's result is not in the frame that it names, as no picture can show."""
+    (x, y, z), (radius_m, low_m) = pose.translation, _ON_A_LONG_BRACKET
+    is_beside_the_wrist = np.hypot(x, y) >= radius_m and z >= low_m
+    if pose.parent == "base" or z > -BEHIND_FLANGE_M or is_beside_the_wrist:
+        return None
+    return (
+        f"its lens would be {-z * 1000:.0f} mm behind the flange. Check that robot_effector_frame "
+        "is the frame that the calibration used. If the camera does sit there, calibrate it with "
+        "`franka-vla calibrate capture --camera wrist`."
     )
 
 

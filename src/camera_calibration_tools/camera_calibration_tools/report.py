@@ -32,6 +32,9 @@ def write_report(
         for view, held_out_px in zip(camera.views, solution.held_out_px, strict=True)
     ]
     headline, *findings = summary(solution)
+    entry = extrinsics.cameras[camera.name]
+    if entry.unusable:
+        findings.insert(0, f"No rig will use this pose, since {entry.unusable}")
     pages = Environment(
         loader=PackageLoader("camera_calibration_tools", "."),
         autoescape=True,
@@ -39,7 +42,7 @@ def write_report(
     )
     page = pages.get_template("report.html.jinja").render(
         camera=camera,
-        entry=extrinsics.cameras[camera.name],
+        entry=entry,
         headline=headline,
         findings=findings,
         skipped=skipped,

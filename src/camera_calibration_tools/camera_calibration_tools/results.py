@@ -1,6 +1,7 @@
 """Solutions as entries of the extrinsics file, and as words."""
 
 from collections.abc import Mapping
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -60,8 +61,14 @@ def update_extrinsics(
     for name in sorted(earlier.keys() & cameras.keys()):
         moved = length_and_angle(*pose_distance(earlier[name].matrix, cameras[name].matrix))
         print(f"{name}: {moved} from its earlier pose.")
-    kept = ", ".join(name for name in earlier if name not in cameras)
-    print(f"Wrote {', '.join(cameras)} to {path}" + (f", and kept {kept}." if kept else "."))
+    kept = [name for name in earlier if name not in cameras]
+    ending = f", and kept {', '.join(kept)}." if kept else "."
+    print(f"Wrote {', '.join(cameras)} to {path}{ending}")
+    for name, other in product(cameras, kept):
+        if in_one_place(cameras[name], earlier[other]):
+            print(
+                f"{name} is where the file has {other}. Check the serials, and calibrate {other}."
+            )
     if copy:
         print(f"The file as it was before is {copy}.")
     return updated

@@ -114,6 +114,20 @@ def test_the_board_does_not_replace_another_file(tmp_path):
     assert pdf.read_bytes() == first
 
 
+def test_a_board_is_printed_as_it_is_described_or_not_at_all(tmp_path):
+    about, pdfs = tmp_path / "board.yaml", [tmp_path / "1.pdf", tmp_path / "2.pdf"]
+    board = "board: {type: charuco, columns: 6, rows: 4, square_m: 0.03, marker_m: 0.02, "
+    for pdf, dictionary in zip(pdfs, ["DICT_5X5", "DICT_5X5_1000"], strict=True):
+        about.write_text(f"{board}dictionary: {dictionary}}}\n")
+        calibrate("board", "--board", about, "--out", pdf)
+    assert pdfs[0].read_bytes() == pdfs[1].read_bytes()
+    about.write_text(about.read_text() + "legacy: true\n")
+    with pytest.raises(InputError, match="indent legacy under"):
+        calibrate("board", "--board", about, "--out", tmp_path / "3.pdf")
+    with pytest.raises(InputError, match=r"--out board\.pdf"):
+        calibrate("board", "--out", tmp_path / "board.png")
+
+
 def test_capturing_without_ros_says_what_is_needed(out, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "rclpy", None)
     with pytest.raises(InputError, match="needs ROS 2 Jazzy"):
@@ -157,6 +171,7 @@ def test_poses_of_the_fingertips_reach_a_rig_only_once_their_frame_is_named(capt
     assert not out.exists()
 
     assert "No rig will use it" in calibrate("solve", wrist, "--out", out)
+    assert "No rig will use this pose" in out.with_suffix(".wrist.html").read_text()
     found = read_extrinsics(out).cameras["wrist"].matrix
     assert pose_distance(FLANGE_T_TCP @ found, CAMERA["eye_in_hand"])[0] < 0.001
     with pytest.raises(InputError, match=r"no rig can use camera wrist.*O_T_EE"):

@@ -79,7 +79,7 @@ def test_a_description_may_be_typed_loosely():
         ({"square_m": 25}, "millimetres"),
         ({"colums": 9}, "did you mean 'columns'"),
         ({"type": "charuco", "marker_m": 0.03, "dictionary": "4x4_50"}, "smaller than square_m"),
-        ({"type": "charuco", "marker_m": 0.02, "dictionary": "4x4"}, "OpenCV's names"),
+        ({"type": "charuco", "marker_m": 0.02, "dictionary": "4x5"}, "OpenCV's names"),
     ],
 )
 def test_a_wrong_board_is_refused_with_the_cause(changes, cause):

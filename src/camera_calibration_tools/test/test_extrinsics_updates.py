@@ -64,6 +64,12 @@ def test_an_ordinary_new_calibration_is_taken(path, cameras):
     assert load_extrinsics(path).cameras["front_1"].translation == cameras["front_1"].translation
 
 
+def test_a_further_camera_in_the_place_of_another_is_pointed_out(tmp_path, capsys):
+    for name in ("front_1", "front_2"):
+        update_extrinsics(tmp_path / "extrinsics.yaml", {name: camera(1)})
+    assert "front_2 is where the file has front_1" in capsys.readouterr().out
+
+
 def test_an_unusable_pose_never_spoils_a_file_that_a_rig_uses(path):
     with pytest.raises(InputError, match="Nothing was written"):
         update_extrinsics(path, {"wrist": camera(0, unusable="it is elsewhere.")}, replace=True)

@@ -61,6 +61,10 @@ def test_a_wrist_camera_is_carried_to_the_flange(imported, frame, flange_T_frame
     [
         ("front_1", np.eye(4), {}, "identity"),
         ("wrist", np.eye(4), {"robot_effector_frame": "fr3_hand_tcp"}, "identity"),
+        ("wrist", at(0.001, 0, 0.002), {"robot_effector_frame": "fr3_hand_tcp"}, "identity"),
+        ("wrist", at(0.05, -0.04, -0.045, turned=np.eye(4)), {}, "45 mm behind the flange"),
+        ("wrist", at(0.15, 0, -0.2, turned=np.eye(4)), {}, "200 mm behind the flange"),
+        ("wrist", at(0, 0, -0.3, turned=np.eye(4)), {}, "300 mm behind the flange"),
         ("front_1", at(1150, 450, 600), {}, "millimetres"),
         ("front_1", at(0.03, 0.02, 0.2), {}, "inside the arm's base"),
         ("front_1", at(1.1, 0.4, -0.5), {}, "500 mm under the table"),
