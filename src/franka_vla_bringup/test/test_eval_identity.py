@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from eval_bench import SEED, Fixed, evaluate, outcomes, results, served, stock_server
+from eval_bench import RIG, SEED, Fixed, evaluate, outcomes, results, served, stock_server
 from scripted_runs import HOME
 
+from franka_vla_bringup.evaluation.privacy import without_folders
 from franka_vla_bringup.evaluation.signature import ANSWER_COUNT, are_distinct
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.rig import load_rig
@@ -69,6 +70,17 @@ def test_a_policy_that_answers_at_random_continues_and_no_other_does(tmp_path, c
     assert "only the likeness of its answers" in capsys.readouterr().out
 
 
+def test_an_address_alone_never_joins_checkpoints_that_differ_by_less_than_their_noise(tmp_path):
+    policy = Noisy()
+    with stock_server(policy) as url:
+        evaluate(tmp_path, url)
+        before, policy.moments = files(tmp_path), (0.0001, 0.002)
+        with pytest.raises(InputError, match=r"has no name.*NAME=.*--same-policy ws://"):
+            evaluate(tmp_path, url, scenes=2)
+        assert files(tmp_path) == before
+        assert trial_counts(evaluate(tmp_path, url, scenes=2, same_policies=[url])) == [2]
+
+
 def test_chance_does_not_tell_a_policy_from_itself():
     random = np.random.default_rng(0)
     for _ in range(20):
@@ -104,8 +116,15 @@ def test_other_weights_after_a_failure_are_not_scored(tmp_path):
     with served(lambda: policy) as server, pytest.raises(Fault, match="no longer serves"):
         evaluate(tmp_path, server.url, scenes=2)
     assert sorted(outcomes(tmp_path)) == ["never_reached", *["not_scored"] * 3]
-    assert "Cannot read …/_METADATA" in (tmp_path / "report.html").read_text()
+    assert "Cannot read _METADATA" in (tmp_path / "report.html").read_text()
     assert not any(b"secret" in content for content in files(tmp_path).values())
+
+
+def test_a_fault_keeps_no_folder_of_any_computer():
+    for path in ("'/gpfs/ada/My Secret/x.pt'", r"'C:\Users\ada\x.pt'", "'file:///lab/ada/x.pt'"):
+        assert without_folders(f"No file {path}.", RIG) == "No file 'x.pt'."
+    kept = f"ws://box:1/a/b and /healthz gave 2 rad/s on {RIG.ros.cameras['wrist'].image}: stop."
+    assert without_folders(kept, RIG) == kept
 
 
 def test_a_released_evaluation_of_a_stock_server_goes_on_and_hides_its_key(tmp_path):

@@ -1,6 +1,7 @@
 """Cutting a computer's paths down to file names: the rest tells of its users and projects."""
 
 import re
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -39,8 +40,10 @@ def values_without_paths(data: Any) -> Any:
     return text_without_paths(data)
 
 
-def text_without_paths(text: str) -> str:
-    return _INSIDE.sub(lambda found: _name(found[0]) if _is_local(found[0]) else found[0], text)
+def text_without_paths(text: str, is_path: Callable[[str], bool] | None = None) -> str:
+    """`is_path` judges what looks like one. By default it must start in a usual or local folder."""
+    is_path = is_path or _is_local
+    return _INSIDE.sub(lambda found: _name(found[0]) if is_path(found[0]) else found[0], text)
 
 
 def _is_local(path: str) -> bool:

@@ -36,6 +36,9 @@ def identity_of(stored: Contender, met: Contender) -> Identity:
         return "proved"
     if are_distinct(before.answers, now.answers):
         raise AnotherPolicy("now answers the same request differently")
+    # Neighbouring checkpoints may be alike too. Only a name says that the user means the same one.
+    if met.name == met.server:
+        raise AnotherPolicy("answers at random and has no name, so it may be other weights now")
     return "alike"
 
 

@@ -4,16 +4,17 @@ import re
 from pathlib import Path
 
 from franka_vla_core.rig import Rig
+from franka_vla_data.local_paths import text_without_paths
 
-_PATH = re.compile(r"(?<![\w:/.…])~?(?:/[^\s/'\"():,]+)+(/[^\s/'\"():,]+)")
 _QUERY = re.compile(r"(wss?://[^\s\"<?]*)\?[^\s\"<\\]*")
 
 
 def without_folders(message: str, rig: Rig) -> str:
     """Cut each path down to its last part. The rig's topics only look like paths."""
     topics = rig.model_dump_json(exclude={"extrinsics"})
-    return _PATH.sub(
-        lambda path: path[0] if path[0].rstrip(".") in topics else f"…{path[1]}", message
+    # A server's paths may start in any folder. A lone `/healthz` names none.
+    return text_without_paths(
+        message, lambda path: path.rfind("/") != 0 and path.rstrip(".:") not in topics
     )
 
 
