@@ -132,6 +132,7 @@ IN_V30 = [
     (feature("action", dtype="real"), "unknown dtype 'real'"),
     (feature(WRIST, names=None), "names of the axes"),
     (info(total_tasks=0), "counts no task"),
+    (lambda root: (root / "meta/stats.json").unlink(), "is missing. `franka-vla recompute-stats"),
     (stray("._file-000.parquet"), "Move it out of data/"),
     (column(LISTS, "dataset_to_index", lambda _: [8, 17, 99]), "are 17 and 99, not 17 and 27"),
     (in_table(LISTS, lambda table: table.take([0, 2, 1])), "episode 2 in the place of episode 1"),
@@ -227,6 +228,12 @@ def test_any_folder_name_is_written_and_read(name, tmp_path, monkeypatch):
         check_dataset(write(Path(name), describe(cameras=["wrist"]), lengths))
     assert len(list(Dataset(Path(name)).images(1, WRIST))) == 4
     assert [path.name for path in tmp_path.iterdir()] == [name]
+
+
+@pytest.mark.parametrize(("name", "is_told"), [("run[1]", True), ("a::b", True), ("a:[b", False)])
+def test_a_path_that_lerobot_cannot_open_is_named(name, is_told, copy_of, tmp_path, capsys):
+    check_dataset(copy_of("v3.0", tmp_path / name))
+    assert ("warning: folder name" in capsys.readouterr().out) == is_told
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,6 +1,7 @@
 """Whether lerobot can load `meta/`. It is stricter there than our own reader needs to be."""
 
 import codecs
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -23,12 +24,22 @@ _MAX_DIMENSIONS = 5
 
 def metadata_findings(dataset: Dataset) -> Iterator[Finding]:
     is_v3 = dataset.info.codebase_version == "v3.0"
-    checks = [_encodings, _info_values, _features, _against_contract, _totals, _order]
+    checks = [_place, _encodings, _info_values, _features, _against_contract, _totals, _order]
     for check in (*checks, *([_list_files, _prompt_table] if is_v3 else [_line_files])):
         try:
             yield from check(dataset)
         except InputError as error:
             yield Finding(UNREADABLE, str(error))
+
+
+def _place(dataset: Dataset) -> Iterator[Finding]:
+    """lerobot reads a path as a pattern of file names, or as a chain of URLs."""
+    if found := re.search(r"\[[^/]+?\]|::", str(dataset.root.absolute())):
+        text = (
+            f"the dataset's path holds '{found[0]}', so lerobot itself finds no file there. "
+            "Rename that folder before you give it to lerobot or openpi"
+        )
+        yield Finding("folder name", text, is_error=False)
 
 
 def _encodings(dataset: Dataset) -> Iterator[Finding]:

@@ -66,7 +66,9 @@ def _stored_findings(dataset: Dataset, features: Mapping[str, Feature]) -> Itera
                     text = f"{key} has none, which lerobot 0.3's trainer needs and openpi does not"
                     found[Finding(_MISSING, text, is_error=False)] = None
     except InputError as error:
-        found[Finding(_MISSING, str(error))] = None
+        is_absent = info.codebase_version != "v2.1" and not (dataset.root / STATS_FILE).exists()
+        text = f"{STATS_FILE} is missing. {_REPAIR}" if is_absent else str(error)
+        found[Finding(_MISSING, text)] = None
     yield from found
 
 
