@@ -157,3 +157,19 @@ def test_openpis_server_is_opened_to_a_network_only_by_choice(words, is_refused,
     monkeypatch.setattr(sys, "argv", [SCRIPT_NAME, *words.split()])
     with pytest.raises(SystemExit) if is_refused else nullcontext():
         script["_options"]()
+
+
+@pytest.mark.parametrize(
+    "words",
+    [
+        "stats --dataset a --data b",
+        "train --batch-size 8 --batch_size=16",
+        "train --wandb-enabled --no-wandb-enabled",
+        "train --model.pi05 --model.no-pi05",
+    ],
+)
+def test_no_spelling_lets_a_second_option_win(words, monkeypatch):
+    script = runpy.run_path(str(Path(exporting.__file__).with_name(SCRIPT_NAME)))
+    monkeypatch.setattr(sys, "argv", [SCRIPT_NAME, *words.split()])
+    with pytest.raises(SystemExit):
+        script["_options"]()

@@ -238,7 +238,7 @@ def _options() -> tuple[argparse.Namespace, list[str]]:
     parser = argparse.ArgumentParser(description=__doc__)
     commands = parser.add_subparsers(dest="command", required=True)
     for reading in (
-        commands.add_parser("stats"),
+        commands.add_parser("stats", allow_abbrev=False),
         commands.add_parser(
             "train",
             add_help=False,
@@ -256,8 +256,10 @@ def _options() -> tuple[argparse.Namespace, list[str]]:
     options, others = parser.parse_known_args()
     if others and options.command != "train":
         parser.error(f"unknown arguments: {' '.join(others)}")
-    given = [word.partition("=")[0] for word in sys.argv if word.startswith("--")]
-    if repeated := [name for name in given if given.count(name) > 1]:
+    # openpi's parser takes `_` for `-`, and `--no-x` as the other value of `--x`.
+    words = [word.partition("=")[0].replace("_", "-") for word in sys.argv if word[:2] == "--"]
+    given = [word.replace("--no-", "--").replace(".no-", ".") for word in words]
+    if repeated := [word for word, name in zip(words, given, strict=True) if given.count(name) > 1]:
         parser.error(f"{repeated[0]} is given twice, and only one would count")
     if options.command == "serve" and not (_is_loopback(options.host) or options.no_api_key):
         sys.exit(
