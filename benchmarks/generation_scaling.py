@@ -86,10 +86,6 @@ def commit_costs_ms(like: Dataset, folder: Path, count: int) -> np.ndarray:
             start_s = time.process_time()
             writer.commit_next()
             costs_ms.append((time.process_time() - start_s) * 1e3)
-        start_s = time.process_time()
-    print(
-        f"Exact quantiles of {count} episodes, once: {time.process_time() - start_s:.1f} s of CPU"
-    )
     return np.array(costs_ms)
 
 

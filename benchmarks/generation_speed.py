@@ -150,7 +150,7 @@ def main() -> int:
     subprocess.run([Path(__file__).parents[1] / "scripts/setup_robosuite.sh"], check=True)
     cores = sorted(os.sched_getaffinity(0))[: options.cores]
     os.sched_setaffinity(0, cores)
-    os.environ.update(thread_limits(1))
+    os.environ.update(thread_limits())
     cv2.setNumThreads(1)
     with tempfile.TemporaryDirectory() as temporary:
         folder = Path(temporary)

@@ -1,6 +1,5 @@
 """CPU time of the simulated world's calls, and of a picture beside MuJoCo's stock renderer."""
 
-import os
 import time
 from collections.abc import Callable
 from contextlib import closing
@@ -51,7 +50,6 @@ def measure(seed: int) -> dict[str, float]:
 
 
 def main() -> None:
-    os.environ["LP_NUM_THREADS"] = "1"
     runs = []
     for seed in SEEDS:
         print(f"Scene {seed + 1} of {len(SEEDS)}", flush=True)

@@ -6,7 +6,7 @@ LEARN_STEPS ?= 5000
 LEARN_TRIALS ?= 50
 
 LEARN_RIG := --rig tools/learn_rig.yaml
-LEARN_ONE_CORE := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 LP_NUM_THREADS=1
+LEARN_ONE_CORE := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 LEARN_plain := --no-lights --no-cameras --no-textures --no-noise --no-physics
 
 .PHONY: learn learn-randomized learn-plain

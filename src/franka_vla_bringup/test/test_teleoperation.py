@@ -42,6 +42,7 @@ from franka_vla_core.observation import recorded_image
 from franka_vla_core.rig import load_rig
 from franka_vla_data.cli import check_dataset
 from franka_vla_data.reader import Dataset
+from franka_vla_sim.scenes import SCENE_VERSION
 from sim_datagen.recipe import Recipe
 from sim_datagen.settings import GenerationSettings
 
@@ -87,6 +88,7 @@ def test_the_gamepad_picks_an_object_up_and_lerobot_loads_the_episode(tmp_path):
     generated = Recipe.checked(load_rig(config), GenerationSettings(task="pick_place"))
     assert dataset.contract == generated.description.contract
     assert dataset.episode(0).scene["seed"] == 0
+    assert dataset.episode(0).details.notes["scene_version"] == SCENE_VERSION
     assert np.abs(states[6, :7] - states[0, :7]).max() > 1e-3, "it began idle"
     misses = [np.abs(actions[:-2, :7] - states[k:][: len(states) - 2, :7]).mean() for k in range(3)]
     assert np.argmin(misses) == 1, "an action is where the arm is one step later"

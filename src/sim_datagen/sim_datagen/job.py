@@ -11,7 +11,7 @@ from pathlib import Path
 from franka_vla_core.command_line import progress
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
-from franka_vla_data.description import DESCRIPTION_FILE, details_path, read_details
+from franka_vla_data.description import DESCRIPTION_FILE
 from franka_vla_data.info import read_info
 from franka_vla_data.writer import DatasetWriter
 from franka_vla_sim.randomization import texture_files
@@ -95,7 +95,7 @@ def generate_dataset(
             f"There is no room left for {out}. No finished episode is lost: free some space, and "
             "the same command continues."
         ) from error
-    return _report(out, before)
+    return _report(out, writer, before)
 
 
 def _commit_as_staged(writer: DatasetWriter, staged: Generator[None], episodes: int) -> None:
@@ -111,12 +111,9 @@ def _commit_as_staged(writer: DatasetWriter, staged: Generator[None], episodes: 
             commit()
 
 
-def _report(out: Path, episodes_before: int) -> GenerationReport:
-    info, failures, versions = read_info(out), list[str](), Counter[int]()
-    for index in range(info.total_episodes):
-        notes = read_details(details_path(out, index)).notes
-        reasons, version = notes.get(FAILURES_NOTE), notes.get("scene_version")
-        versions[version if isinstance(version, int) else 1] += 1
-        failures += map(str, reasons if isinstance(reasons, list) else [])
-    added = info.total_episodes - episodes_before
-    return GenerationReport(info.total_episodes, info.total_frames, added, failures, versions)
+def _report(out: Path, writer: DatasetWriter, episodes_before: int) -> GenerationReport:
+    info, failures = read_info(out), list(writer.note_counts(FAILURES_NOTE).elements())
+    versions = Counter({int(v): n for v, n in writer.note_counts("scene_version").items()})
+    versions += Counter({1: info.total_episodes - versions.total()})  # 0.1.0 noted none.
+    added, in_order = info.total_episodes - episodes_before, dict(sorted(versions.items()))
+    return GenerationReport(info.total_episodes, info.total_frames, added, failures, in_order)

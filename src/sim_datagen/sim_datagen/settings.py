@@ -10,6 +10,7 @@ from pydantic import Field, field_validator
 from franka_vla_core.camera import Pixels
 from franka_vla_core.documents import Document
 from franka_vla_core.errors import InputError
+from franka_vla_core.yaml_files import home_expanded
 from franka_vla_data.info import Format
 from franka_vla_sim.randomization import Randomization
 from franka_vla_sim.scenes import SceneSpec
@@ -98,7 +99,7 @@ class GenerationSettings(Document):
 
 
 def _absolute(path: Path) -> Path:
-    return path.expanduser().absolute()
+    return home_expanded(path).absolute()
 
 
 def _plain_if_one(tasks: tuple[str, ...]) -> str | tuple[str, ...]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from pydantic import JsonValue
@@ -22,6 +22,8 @@ class Setting:
     prompt: str
     succeeded: Callable[[], bool] = lambda: False
     scene: dict[str, JsonValue] | None = None
+    scene_notes: dict[str, JsonValue] = field(default_factory=dict)
+    """With `scene`, what rebuilds it for a replay."""
     task: str | None = None
     seed: int | None = None
 

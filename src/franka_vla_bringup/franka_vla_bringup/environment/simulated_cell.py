@@ -6,6 +6,7 @@ from franka_vla_core.rig import Rig
 from franka_vla_sim.randomization import camera_ranges
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.simulated_robot import SimulatedRobot
+from franka_vla_sim.stored import scene_record
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world, require_world
 
@@ -35,11 +36,13 @@ class SimulatedCell:
         self._world = self._world or open_world(self.rig, self._image_size, self._world_name)
         self._world.reset(scene.layout, scene.looks)
         robot = SimulatedRobot(self._world, self.rig)
+        spec, notes = scene_record(scene)
         return Setting(
             robot,
             prompt=scene.prompt if self._prompt is None else self._prompt,
             succeeded=lambda: scene.succeeded(robot.world_state),
-            scene=scene.spec.model_dump(mode="json"),
+            scene=spec,
+            scene_notes=notes,
             task=scene.spec.task,
             seed=seed,
         )

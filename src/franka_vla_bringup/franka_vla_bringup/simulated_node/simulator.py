@@ -8,7 +8,6 @@ import signal
 import sys
 from contextlib import ExitStack, suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import Any
 
 from franka_vla_bringup.simulated_run import SceneChoice, simulated_robot
@@ -17,6 +16,7 @@ from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import Rig
 from franka_vla_core.trajectory import NANOSECONDS, Trajectory
 from franka_vla_core.wire import pack, unpack
+from franka_vla_core.yaml_files import home_expanded
 
 
 class Simulator:
@@ -78,7 +78,7 @@ def _replay(dataset: str) -> Announcement:
     from franka_vla_data.reader import Dataset
     from franka_vla_policy.replay import replay_announcement
 
-    return replay_announcement(Dataset(Path(dataset).expanduser()), 0)
+    return replay_announcement(Dataset(home_expanded(dataset)), 0)
 
 
 def main() -> None:

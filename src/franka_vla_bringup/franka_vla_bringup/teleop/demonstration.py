@@ -77,7 +77,8 @@ class Demonstration:
             policy.encode_actions(actions[:, :JOINT_COUNT], actions[:, JOINT_COUNT]),
             setting.prompt,
             scene=setting.scene,
-            notes={"succeeded": setting.succeeded()} if setting.task else None,
+            notes=setting.scene_notes
+            | ({"succeeded": setting.succeeded()} if setting.task else {}),
         )
         self._writer.commit_next()
 

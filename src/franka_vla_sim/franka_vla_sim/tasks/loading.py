@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.yaml_files import home_expanded
 from franka_vla_sim.tasks import library
 from franka_vla_sim.tasks.stage import Stage
 from franka_vla_sim.tasks.task import Declaration, Task
@@ -28,7 +29,7 @@ def declared_task(task: str, stage: Stage) -> Task:
             f"There is no task '{task}'. Use one of {', '.join(TASK_NAMES)}, "
             "or the path of your own .py file."
         )
-    return _users_task(Path(task).expanduser(), stage)
+    return _users_task(home_expanded(task), stage)
 
 
 def _users_task(path: Path, stage: Stage) -> Task:
