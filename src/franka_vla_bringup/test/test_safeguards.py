@@ -126,6 +126,7 @@ def test_the_robot_computer_is_checked_without_ros_and_alone(franka_vla, monkeyp
     assert "joint_trajectory_controller is not installed" in output
     assert "Not fit to run the driver" in error
     assert "--sim would have no effect" in franka_vla("check", "--robot-computer", "--sim")[1]
+    assert "--api-key has no effect" in franka_vla("check", "--sim", "--api-key", "k")[1]
 
 
 def test_a_reply_with_a_batch_axis_of_one_plays_as_without(tmp_path):

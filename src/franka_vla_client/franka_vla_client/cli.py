@@ -1,5 +1,6 @@
 """The `report` command."""
 
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -18,10 +19,9 @@ def report(
     """
     from franka_vla_client.run_folder import complete_run_folder
     from franka_vla_client.summary import LOG_NAME, REPORT_NAME
-    from franka_vla_core.rig import load_rig
 
     if rig is not None:
-        load_rig(rig)
+        print(f"Note: {rig} is not used. A run is judged by the rig in its log.", file=sys.stderr)
     folder = run.parent if run.name == LOG_NAME and not run.is_dir() else run
     summary = complete_run_folder(folder)
     print(f"Outcome: {summary.result.outcome.replace('_', ' ')}, after {summary.duration_s:.1f} s.")

@@ -32,7 +32,7 @@ def default_worker_count() -> int:
     return max(min(core_count(), memory_bytes // WORKER_BYTES, MAX_DEFAULT_WORKERS), 1)
 
 
-def thread_limits(_cores: int = 1) -> dict[str, str]:
+def thread_limits() -> dict[str, str]:
     """Return the environment of a worker, which uses one core however many it has."""
     return {
         "LP_NUM_THREADS": "0",  # see `headless_context`

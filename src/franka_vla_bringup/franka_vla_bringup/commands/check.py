@@ -1,5 +1,6 @@
 """`franka-vla check`."""
 
+import os
 import textwrap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
@@ -8,8 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from franka_vla_bringup.commands.options import ApiKeyOption, SeedOption, SimOption, TaskOption
-from franka_vla_core.command_line import RigOption
+from franka_vla_bringup.commands.options import SeedOption, SimOption, TaskOption
+from franka_vla_core.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.planning.planners import PlannerName
@@ -26,6 +27,7 @@ _JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
     ("--world", "--planner"): ("--task", "--seed", "--out", "--rig"),
 }
 """The options that choose each job but the preflight, and the others that it takes."""
+_NEEDS = {"--task": "--sim", "--seed": "--sim", "--prompt": "--server", "--api-key": "--server"}
 
 
 def check(
@@ -59,13 +61,17 @@ def check(
             "--robot-computer", help="Check that this computer can run the arm's driver. No more."
         ),
     ] = False,
-    api_key: ApiKeyOption = None,
+    api_key: Annotated[
+        str | None,
+        typer.Option(help=f"With --server: its API key. Default: the variable {API_KEY_VARIABLE}."),
+    ] = None,
     rig_file: RigOption = None,
 ) -> None:
     """Check the rig, robot, cameras and server without moving anything, or check a dataset."""
     given: dict[str, object] = {"DATASET": dataset, "--robot-computer": robot_computer or None}
     given |= {"--world": world, "--planner": planner, "--server": server, "--sim": sim or None}
     given |= {"--task": task, "--seed": seed, "--prompt": prompt, "--out": out, "--rig": rig_file}
+    given["--api-key"] = api_key
     _require_one_job([option for option, value in given.items() if value is not None])
     if dataset is not None:
         from franka_vla_data.cli import check_dataset
@@ -92,6 +98,7 @@ def check(
         scene = SceneChoice(task or "pick_place", seed).spec()
         _require_passed(check_back_ends(rig, world, planner, scene, out), "Not fit to make data")
         return
+    api_key = api_key or os.environ.get(API_KEY_VARIABLE)
     robot = _simulated_robot(rig, task, seed) if sim else None
     _require_passed(_preflight(rig, robot, out, server, api_key, prompt or ""), "Not ready to run")
 
@@ -106,7 +113,7 @@ def _require_one_job(options: list[str]) -> None:
                     "Check the rest in a command of its own."
                 )
             return
-    for option, needed in (("--task", "--sim"), ("--seed", "--sim"), ("--prompt", "--server")):
+    for option, needed in _NEEDS.items():
         if option in options and needed not in options:
             raise InputError(f"{option} has no effect without {needed}. Add {needed}.")
 

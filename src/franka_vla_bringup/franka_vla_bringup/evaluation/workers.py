@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, wait
 from franka_vla_bringup.evaluation.simulated_trial import Brief, Delivery, Order, TrialRunner
 from franka_vla_core.errors import Fault
 from franka_vla_sim.gpus import environment_for, visible_gpus
-from sim_datagen.local_workers import core_count, thread_limits
+from sim_datagen.local_workers import thread_limits
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Workers:
     """Up to `count` processes, each started when a trial needs it. Closing ends them at once."""
 
     def __init__(self, brief: Brief, count: int) -> None:
-        for name, value in thread_limits(core_count() // count).items():
+        for name, value in thread_limits().items():
             os.environ.setdefault(name, value)
         gpus = visible_gpus() if brief.world == "isaac" else []
         self._workers = [

@@ -69,7 +69,7 @@ class Camera:
         self._info.poll()
         try:
             rgb = rgb_from_message(self._images.message)
-            lens = intrinsics_from_camera_info(self._info.message)
+            lens = intrinsics_from_camera_info(self._info.message, (rgb.shape[1], rgb.shape[0]))
         except InputError as error:
             raise Fault(f"Camera {self._name}: {error}") from error
         if rgb.shape[:2] != (lens.height, lens.width):
