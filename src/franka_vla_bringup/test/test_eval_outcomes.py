@@ -5,9 +5,9 @@ import threading
 import numpy as np
 import pytest
 from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, outcomes, results, served
-from scripted_runs import HOME, small_rig
+from scripted_runs import HOME, Sweep, play, small_rig
 
-from franka_vla_bringup.evaluation.outcomes import outcome_of_fault
+from franka_vla_bringup.evaluation.outcomes import OUTCOME_OF_FAULT
 from franka_vla_bringup.evaluation.scene_choice import SceneChoice
 from franka_vla_core.errors import Fault
 from franka_vla_core.kinematics import tcp_pose
@@ -99,10 +99,17 @@ def test_a_tripped_guard_is_a_collision(section, tmp_path):
     assert attempt_of(edited("not_released"), tmp_path, rig=rig)["outcome"] == "collision"
 
 
-def test_a_reflex_is_a_collision_and_an_unknown_fault_is_still_scored():
-    assert outcome_of_fault("The arm stopped in a reflex (cartesian_reflex).") == "collision"
-    assert outcome_of_fault("The simulated arm stopped in a reflex: joint 2.") == "collision"
-    assert outcome_of_fault("The simulation diverged.") == "other_fault"
+def diverge(robot, _):
+    raise Fault("The policy server is not to blame, however this message begins.")
+
+
+@pytest.mark.parametrize(
+    ("meddle", "outcome"),
+    [(lambda robot, _: robot.controller.trip("joint 2"), "collision"), (diverge, "other_fault")],
+)
+def test_a_reflex_is_a_collision_and_an_unknown_fault_is_still_scored(tmp_path, meddle, outcome):
+    result = play(tmp_path, Sweep(), meddle=meddle).summary.result
+    assert OUTCOME_OF_FAULT[result.fault_kind] == outcome
 
 
 class Breaking(Fixed):

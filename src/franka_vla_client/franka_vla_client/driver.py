@@ -34,7 +34,7 @@ def halting_on_error(halt: Callable[[BaseException], bool], preface: str = "") -
         yield
     except Fault as fault:
         rest = "The arm is at rest." if halt(fault) else UNCONFIRMED_REST
-        raise type(fault)(f"{preface}{fault} {rest}") from fault
+        raise type(fault)(f"{preface}{fault} {rest}", kind=fault.kind) from fault
     except BaseException as error:
         if not halt(error):
             error.add_note(UNCONFIRMED_REST)
@@ -177,7 +177,8 @@ class Driver:
         elif now_s - self._grip_sent_s > self._rig.gripper.timeout_s:
             raise Fault(
                 f"The gripper did not finish within gripper.timeout_s, "
-                f"{self._rig.gripper.timeout_s} s. Check whether something blocks its fingers."
+                f"{self._rig.gripper.timeout_s} s. Check whether something blocks its fingers.",
+                kind="collision",
             )
 
     def _confirm_rest(self) -> bool:

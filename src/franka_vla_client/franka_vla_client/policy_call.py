@@ -51,7 +51,8 @@ class PolicyCall:
         if now_s - self.asked_s > self._timeout_s:
             raise Fault(
                 f"The policy server did not reply within {self._timeout_s:g} s, and a later reply "
-                "will not run. Check the server, or raise the reply timeouts in the rig's guards."
+                "will not run. Check the server, or raise the reply timeouts in the rig's guards.",
+                kind="server",
             )
         return self._reply.result() if now_s >= self._ready_s and self._reply.done() else None
 

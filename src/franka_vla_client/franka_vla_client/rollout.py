@@ -14,7 +14,7 @@ from franka_vla_client.idle import IdleWindows
 from franka_vla_client.run_log import RunLog
 from franka_vla_client.summary import Outcome, RunResult
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.errors import FrankaVlaError
+from franka_vla_core.errors import FrankaVlaError, kind_of
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Robot
 
@@ -88,6 +88,7 @@ class Rollout:
         return RunResult(
             outcome=outcome if at_rest else "fault",
             fault=message or None,
+            fault_kind=kind_of(fault) if message else None,
             at_rest=at_rest,
             steps=round(self.driver.course.step_at(self._robot.now_s())),
             chunks=self._chunks,

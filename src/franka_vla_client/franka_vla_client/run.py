@@ -14,7 +14,7 @@ from franka_vla_client.policy_call import SimulatedTime
 from franka_vla_client.rollout import Mode, Rollout, Schedule, Tick
 from franka_vla_client.run_log import RunLog
 from franka_vla_client.summary import RunResult, RunSetup, RunSummary
-from franka_vla_core.errors import InputError
+from franka_vla_core.errors import InputError, kind_of
 from franka_vla_core.observation import recorded_image
 from franka_vla_core.output import require_unused_folder
 from franka_vla_core.policy import Announcement, Policy
@@ -112,7 +112,11 @@ def run_connected(
     except Exception as error:
         fault = f"The client failed: {error!r}"
         counts = {"steps": 0, "chunks": 0, "clamped_targets": 0}
-        log.finish(RunResult(outcome="fault", fault=fault, at_rest=False, **counts))
+        log.finish(
+            RunResult(
+                outcome="fault", fault=fault, fault_kind=kind_of(error), at_rest=False, **counts
+            )
+        )
         raise
     return log.finish(result)
 

@@ -160,7 +160,7 @@ class RunLog:
     def _raise_failure_once(self) -> None:
         if not self._failure_raised and (failure := self._failure()):
             self._failure_raised = True
-            raise Fault(failure)
+            raise Fault(failure, kind="equipment")
 
 
 def _encode_image(topic: str, time_ns: int, camera: str, rgb: RgbImage, sent: bool) -> bytes:

@@ -3,6 +3,7 @@
 from typing import Literal
 
 from franka_vla_core.documents import Document
+from franka_vla_core.errors import FaultKind
 from franka_vla_core.limits import ArmModel
 
 LOG_NAME = "run.mcap"
@@ -28,6 +29,8 @@ class RunResult(Document):
     outcome: Outcome
     """`cut_off` stands for a log that ends without a result, whose counts are then unknown."""
     fault: str | None
+    fault_kind: FaultKind | None = None
+    """Of the first cause. Logs of the first release have none."""
     at_rest: bool
     """Whether the arm was seen to be at rest in the end."""
     steps: int | None
@@ -35,11 +38,12 @@ class RunResult(Document):
     clamped_targets: int | None
 
     def with_fault(self, message: str) -> "RunResult":
-        """Return this result as a fault, keeping an earlier cause in front."""
+        """Return this result as a fault of the equipment, keeping an earlier cause in front."""
         if message in (self.fault or ""):
             return self
         fault = f"{self.fault} {message}" if self.fault else message
-        return self.model_copy(update={"outcome": "fault", "fault": fault})
+        kind = "equipment" if self.fault_kind in (None, "stopped") else self.fault_kind
+        return self.model_copy(update={"outcome": "fault", "fault": fault, "fault_kind": kind})
 
 
 class LimitShares(Document):

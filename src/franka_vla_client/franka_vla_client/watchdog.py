@@ -19,7 +19,7 @@ REFERENCE_DELAY_S = 0.2
 
 def require_no_stop(stop: threading.Event) -> None:
     if stop.is_set():
-        raise Fault("Stopped on request (Ctrl-C, SIGTERM or the stop service).")
+        raise Fault("Stopped on request (Ctrl-C, SIGTERM or the stop service).", kind="stopped")
 
 
 def require_sole_command(robot: Robot, last_goal: Trajectory) -> None:
@@ -57,12 +57,14 @@ def require_sound(state: ArmState, reference_rad: FloatArray, now_s: float, rig:
         raise Fault(
             f"An external force of {state.external_force_n:.0f} N acts on the arm, and "
             f"guards.max_external_force_n is {guards.max_external_force_n}. "
-            "Clear what it touches, and check the payload."
+            "Clear what it touches, and check the payload.",
+            kind="collision",
         )
     error_rad = np.abs(state.joints_rad - reference_rad)
     if error_rad.max() > guards.max_tracking_error_rad:
         raise Fault(
             f"The tracking error of joint {error_rad.argmax() + 1} is {error_rad.max():.3f} rad, "
             f"and guards.max_tracking_error_rad is {guards.max_tracking_error_rad}. "
-            "Check whether something blocks the arm."
+            "Check whether something blocks the arm.",
+            kind="collision",
         )

@@ -1,5 +1,12 @@
 """Errors whose message is written for the user: it names the cause and the remedy."""
 
+from typing import Literal
+
+FaultKind = Literal[
+    "stopped", "server", "bad_actions", "blocked_path", "collision", "equipment", "other"
+]
+"""What ended a run, for programs. Messages are for people, and may be reworded."""
+
 
 class FrankaVlaError(Exception):
     """Printed by every command as one message, without a traceback."""
@@ -12,9 +19,17 @@ class InputError(FrankaVlaError):
 class Fault(FrankaVlaError):
     """The run must end. The controller still plays its goal, so the arm is braked."""
 
+    kind: FaultKind = "other"
+
+    def __init__(self, *message: object, kind: FaultKind | None = None) -> None:
+        super().__init__(*message)
+        self.kind = kind or self.kind
+
 
 class PathBlocked(Fault):
     """A path would hit the table or the arm, or leave the workspace. None of it was sent."""
+
+    kind: FaultKind = "blocked_path"
 
 
 class GoalRejected(Fault):
@@ -26,3 +41,10 @@ class ControlLost(Fault):
 
     Raised after a reflex, a user stop, an aborted goal, or a goal that was never answered.
     """
+
+
+def kind_of(error: BaseException | None) -> FaultKind:
+    """Return the kind of whatever made a run fail."""
+    if isinstance(error, KeyboardInterrupt):
+        return "stopped"
+    return error.kind if isinstance(error, Fault) else "other"

@@ -85,7 +85,9 @@ class RemotePolicy:
         """Raise if the server has hung up, died or gone out of reach. This does not wait."""
         protocol = self._connection.protocol if self._connection else None
         if protocol and protocol.state is not State.OPEN:
-            raise Fault(self._why_closed(ConnectionClosed(protocol.close_rcvd, None)))
+            raise Fault(
+                self._why_closed(ConnectionClosed(protocol.close_rcvd, None)), kind="server"
+            )
 
     def close(self) -> None:
         """Hang up at once, from any thread. A closing handshake would wait for a hung server."""
@@ -133,31 +135,34 @@ class RemotePolicy:
 
     def _exchange(self, request: bytes) -> dict[str, Any]:
         if self._connection is None or self._closed:
-            raise Fault(f"The connection to {self.url} is closed. Connect again.")
+            raise Fault(f"The connection to {self.url} is closed. Connect again.", kind="server")
         try:
             with suppress(TimeoutError):
                 self._read(self._connection.recv(timeout=0))
                 raise Fault(
                     f"The policy server at {self.url} sent a reply that nothing asked for, so its "
-                    "replies cannot be matched to requests. It must answer each request once."
+                    "replies cannot be matched to requests. It must answer each request once.",
+                    kind="server",
                 )
             self._connection.send(request)
             return self._read(self._connection.recv())
         except ConnectionClosed as error:
-            raise Fault(self._why_closed(error)) from error
+            raise Fault(self._why_closed(error), kind="server") from error
 
     def _read(self, frame: str | bytes) -> dict[str, Any]:
         if isinstance(frame, str):
             raise Fault(
                 f"The policy server at {self.url} reported an error: "
-                f"{self._quotable(_cause_in_traceback(frame)).rstrip('.')}."
+                f"{self._quotable(_cause_in_traceback(frame)).rstrip('.')}.",
+                kind="server",
             )
         try:
             return wire.unpack(frame)
         except wire.MalformedMessage as error:
             raise Fault(
                 f"The policy server at {self.url} sent a malformed frame: {error}. "
-                "Check that it speaks openpi's protocol."
+                "Check that it speaks openpi's protocol.",
+                kind="server",
             ) from error
 
     def _why_not_connected(self, error: Exception) -> str:

@@ -63,7 +63,8 @@ class SimulatedRobot:
         if self.controller.reflex:
             raise ControlLost(
                 f"The simulated arm stopped in a reflex: {self.controller.reflex}. "
-                "A real arm would now need error recovery."
+                "A real arm would now need error recovery.",
+                kind="collision",
             )
 
     def held_position_rad(self) -> FloatArray:

@@ -16,7 +16,7 @@ from franka_vla_client.run_log import RunLog
 from franka_vla_client.summary import Outcome, RunResult, RunSetup
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraFrame, CameraName
-from franka_vla_core.errors import Fault, PathBlocked
+from franka_vla_core.errors import Fault, PathBlocked, kind_of
 from franka_vla_core.motion.chunk import checked_chunk
 from franka_vla_core.robot import ArmState
 
@@ -111,6 +111,7 @@ class Episode:
             result = RunResult(
                 outcome="fault" if fault else self._outcome(),
                 fault=fault,
+                fault_kind=kind_of(cause) if fault else None,
                 at_rest=at_rest,
                 steps=self.steps,
                 chunks=self._targets,

@@ -1,7 +1,8 @@
 """How a trial can end, and whom a fault is charged to."""
 
-import re
 from typing import Literal
+
+from franka_vla_core.errors import FaultKind
 
 Outcome = Literal[
     "succeeded",
@@ -35,34 +36,16 @@ MEANINGS: dict[Outcome, str] = {
     "not_scored": "The server or the equipment failed, or the trial was called off.",
 }
 
-_FAULTS: dict[Outcome, tuple[str, ...]] = {
-    "not_scored": (
-        "The policy server",
-        "The connection to",
-        "The request is too large",
-        "The policy's (reply has no|actions have)",
-        "Stopped on request",
-        "The link to the arm",
-        ".* could not be written",
-    ),
-    "collision": (
-        "An external force",
-        "The tracking error",
-        "The gripper did not finish",
-        "The (simulated )?arm .{0,40}reflex",
-    ),
-    "unsafe_path": ("The path would",),
-    "bad_actions": ("The policy sent", "The policy's (first target|target|gripper value)"),
+OUTCOME_OF_FAULT: dict[FaultKind, Outcome] = {
+    # A server that dies, hangs, raises or breaks the protocol says nothing of its policy.
+    "server": "not_scored",
+    "equipment": "not_scored",
+    "stopped": "not_scored",
+    "collision": "collision",
+    "blocked_path": "unsafe_path",
+    "bad_actions": "bad_actions",
+    "other": "other_fault",
 }
-"""By how the client's message begins. A server's own words never come first."""
-
-
-def outcome_of_fault(message: str) -> Outcome:
-    """A server that dies, hangs, raises or breaks the protocol says nothing of its policy."""
-    for outcome, beginnings in _FAULTS.items():
-        if re.match("|".join(beginnings), message):
-            return outcome
-    return "other_fault"
 
 
 def worded(outcome: Outcome) -> str:

@@ -1,7 +1,6 @@
 """Scored trials on the arm. Every motion waits for the operator, and any fault ends the session."""
 
 import random
-import re
 import signal
 import threading
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -14,7 +13,7 @@ from franka_vla_bringup.evaluation.campaign import Campaign
 from franka_vla_bringup.evaluation.conditions import Condition
 from franka_vla_bringup.evaluation.contenders import connected
 from franka_vla_bringup.evaluation.folder import Folder, new_attempt_id
-from franka_vla_bringup.evaluation.outcomes import Outcome, outcome_of_fault, worded
+from franka_vla_bringup.evaluation.outcomes import OUTCOME_OF_FAULT, Outcome, worded
 from franka_vla_bringup.evaluation.records import Attempt, Player, Situation, Trial
 from franka_vla_bringup.evaluation.report import write_report
 from franka_vla_bringup.evaluation.terminal import Operator
@@ -29,7 +28,7 @@ from franka_vla_client.ros.connect import require_ros, ros_robot
 from franka_vla_client.run import RunOptions, run_connected
 from franka_vla_client.signals import stop_on_signals
 from franka_vla_client.summary import LOG_NAME, RunSummary
-from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.errors import Fault, FaultKind, InputError
 from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import require_own_rig
 from franka_vla_core.robot import Robot
@@ -127,7 +126,7 @@ class RealSession:
         try:
             if is_interrupted:
                 raise KeyboardInterrupt
-            outcome = self._verdict(fault)
+            outcome = self._verdict(fault, summary.result.fault_kind)
         finally:
             self._save(trial, attempt_id, summary, outcome, fault)
             if fault:
@@ -165,14 +164,13 @@ class RealSession:
             summary = run_connected(
                 robot, settings.rig, options, guest, guest.announcement, stop, on_tick
             )
-        fault = summary.result.fault
-        if fault and re.fullmatch(r"Stopped on request \(.*\)\.", fault):
-            fault = None
+        result = summary.result
+        fault = None if result.fault_kind == "stopped" and result.at_rest else result.fault
         return summary, fault, stop.is_set() and not ended_by_operator.is_set()
 
-    def _verdict(self, fault: str | None) -> Outcome:
+    def _verdict(self, fault: str | None, fault_kind: FaultKind | None) -> Outcome:
         """A reflex can show as mere silence, so only the operator can tell whose fault it was."""
-        kind = outcome_of_fault(fault) if fault else None
+        kind = OUTCOME_OF_FAULT[fault_kind] if fault and fault_kind else None
         if kind == "not_scored":
             return kind
         if fault:

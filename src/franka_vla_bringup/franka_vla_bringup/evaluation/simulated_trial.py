@@ -11,7 +11,7 @@ import numpy as np
 from franka_vla_bringup.evaluation.contenders import Guest, connected
 from franka_vla_bringup.evaluation.filming import Film, view_size
 from franka_vla_bringup.evaluation.milestones import Milestones
-from franka_vla_bringup.evaluation.outcomes import Outcome, outcome_of_fault
+from franka_vla_bringup.evaluation.outcomes import OUTCOME_OF_FAULT, Outcome
 from franka_vla_bringup.evaluation.records import Attempt, Terms, Trial
 from franka_vla_bringup.evaluation.scenes import scene_under
 from franka_vla_client.policy_call import SimulatedTime
@@ -134,7 +134,7 @@ class TrialRunner:
         attempt = Attempt(
             id=order.id,
             trial=order.trial,
-            outcome=outcome_of_fault(result.fault) if result.fault else outcome,
+            outcome=OUTCOME_OF_FAULT[result.fault_kind] if result.fault_kind else outcome,
             prompt=scene.prompt,
             fault=result.fault,
             progress=outcome if result.fault else None,

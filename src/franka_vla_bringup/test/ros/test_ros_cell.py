@@ -12,8 +12,6 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from rclpy.signals import SignalHandlerOptions
 from ros_bench import FULL_PYTHON, SKEW_S, Bench, read_summary, ros_arguments
 
-from franka_vla_bringup.evaluation.outcomes import outcome_of_fault
-
 pytestmark = pytest.mark.timeout(1800)
 
 ROBOT, CLIENT = "/simulated_robot", "/vla/client"
@@ -165,7 +163,7 @@ def test_after_a_stop_nothing_moves_and_a_panda_is_told_to_relaunch(bench, misha
     assert fault.startswith("The arm was stopped by a reflex or the stop button")
     assert "/vla/recover" in fault
     assert "press the stop button" in fault, "a silent arm is not at rest"
-    assert outcome_of_fault(fault) == "collision"
+    assert bench.summary(folder)["result"]["fault_kind"] == "collision"
     for command in ("/vla/start", "/vla/home"):
         answer = bench.call(command)
         assert not answer.success
@@ -186,7 +184,7 @@ def test_a_lost_link_is_not_blamed_on_the_stop_button(bench):
     assert not bench.set(ROBOT, link_lost=True)
     fault = bench.summary(folder)["result"]["fault"]
     assert fault.startswith("The link to the arm is lost")
-    assert outcome_of_fault(fault) == "not_scored"
+    assert bench.summary(folder)["result"]["fault_kind"] == "equipment"
     assert not bench.set(ROBOT, link_lost=False)
     message = bench.call("/vla/recover").message
     assert "has lost its link" in message

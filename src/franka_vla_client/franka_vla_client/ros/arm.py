@@ -12,7 +12,7 @@ from franka_vla_client.ros.feed import Feed
 from franka_vla_client.ros.joint_order import by_name
 from franka_vla_client.ros.link import Link
 from franka_vla_core.arrays import FloatArray
-from franka_vla_core.errors import ControlLost, Fault, InputError
+from franka_vla_core.errors import ControlLost, Fault, FaultKind, InputError
 from franka_vla_core.rig import Rig
 
 RECOVER = "When the arm is free and the stop button released, call /vla/recover."
@@ -20,11 +20,11 @@ RECOVER = "When the arm is free and the stop button released, call /vla/recover.
 _STATUS_PERIOD_S = 0.035
 """A FrankaRobotState is slow to decode, so every other tick has to do."""
 _MAX_DISAGREEMENT_RAD = 0.01
-_MOVE_MODE = 2
+_MOVE_MODE, _REFLEX_MODE = 2, 4
 _MODES = {
     1: "is not under the controller",
     3: "is being guided by hand",
-    4: "stopped in a reflex",
+    _REFLEX_MODE: "stopped in a reflex",
     5: "was stopped with the stop button",
     6: "is recovering from an error",
 }
@@ -107,7 +107,9 @@ class Arm:
 
     def require_move_mode(self) -> None:
         if self._status and self._status.message.robot_mode != _MOVE_MODE:
-            raise ControlLost(f"The arm {_condition(self._status.message)}. {RECOVER}")
+            status = self._status.message
+            kind: FaultKind = "collision" if status.robot_mode == _REFLEX_MODE else "other"
+            raise ControlLost(f"The arm {_condition(status)}. {RECOVER}", kind=kind)
 
     def require_force_reading(self) -> None:
         limit_s = self._rig.guards.max_state_age_s + _STATUS_PERIOD_S

@@ -182,7 +182,7 @@ class RosRobot:
         self._require_steady_clock()
         self._arm.require_move_mode()
         if self._arm.is_silent:
-            raise ControlLost(self._why_silent())
+            raise self._cause_of_silence()
         if abort_reason:
             raise ControlLost(
                 f"The controller aborted the running goal: {abort_reason}. Look for a blocked "
@@ -214,22 +214,24 @@ class RosRobot:
         except Fault:
             self._goals.cancel()
 
-    def _why_silent(self) -> str:
+    def _cause_of_silence(self) -> ControlLost:
         """The driver falls silent in all these cases, but the hand has its own connection."""
         silent = f"fell silent on {self._arm.controller.topic}"
         hand_spoke = all(self._link.poll_until(self._gripper.poll, _DIAGNOSIS_S) for _ in range(2))
         if self.clock.poll():
-            return (
+            return ControlLost(
                 f"The controller {silent} for a moment. Check the network, and the load on both "
                 "computers."
             )
         if hand_spoke:
-            return (
+            return ControlLost(
                 f"The arm was stopped by a reflex or the stop button: its controller {silent}. "
-                f"The log of ros2_control_node says which. {RECOVER}"
+                f"The log of ros2_control_node says which. {RECOVER}",
+                kind="collision",
             )
-        return (
+        return ControlLost(
             f"The link to the arm is lost: the controller {silent}, and so did the gripper. Check "
             "the cables to the control box and to the robot's computer, and that FCI is active in "
-            "Desk. Then launch the driver again."
+            "Desk. Then launch the driver again.",
+            kind="equipment",
         )

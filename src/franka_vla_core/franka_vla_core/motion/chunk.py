@@ -32,14 +32,19 @@ def actions_of(reply: Mapping[str, Any], interface: PolicyInterface) -> FloatArr
     if interface.actions_key not in reply:
         raise Fault(
             f"The policy's reply has no '{interface.actions_key}', only {str(list(reply))[:200]}. "
-            "Set policy.actions_key in the rig."
+            "Set policy.actions_key in the rig.",
+            kind="server",
         )
     try:
         actions = np.asarray(reply[interface.actions_key])
     except ValueError as error:
-        raise Fault("The policy's actions have rows of unequal shape. Send one array.") from error
+        raise Fault(
+            "The policy's actions have rows of unequal shape. Send one array.", kind="server"
+        ) from error
     if actions.dtype.kind != "f":
-        raise Fault(f"The policy's actions have the type {actions.dtype}. Send floats.")
+        raise Fault(
+            f"The policy's actions have the type {actions.dtype}. Send floats.", kind="server"
+        )
     if actions.ndim == 3 and len(actions) == 1:
         actions = actions[0]  # A batch of one, as a network returns it.
     if (
@@ -49,7 +54,8 @@ def actions_of(reply: Mapping[str, Any], interface: PolicyInterface) -> FloatArr
     ):
         raise Fault(
             f"The policy's actions have the shape {actions.shape}. Send 1 to {MAX_CHUNK_STEPS} "
-            f"rows of {ACTION_SIZE} to {MAX_CHUNK_COLUMNS} columns: 7 joints, then the gripper."
+            f"rows of {ACTION_SIZE} to {MAX_CHUNK_COLUMNS} columns: 7 joints, then the gripper.",
+            kind="server",
         )
     return actions.astype(np.float64)
 
@@ -61,7 +67,8 @@ def checked_chunk(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Ch
         step, column = np.argwhere(~np.isfinite(used))[0]
         raise Fault(
             f"The policy sent NaN or inf ({ACTION_LABELS[column]} at step {step}). "
-            "Check the checkpoint and its normalization statistics."
+            "Check the checkpoint and its normalization statistics.",
+            kind="bad_actions",
         )
     targets = used[:, :JOINT_COUNT] + (observed_rad if rig.policy.action_mode == "delta" else 0)
     _require_near(targets[0], observed_rad, rig)
@@ -81,7 +88,8 @@ def _require_near(first_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> 
             f"The policy's first target is far from the arm: {distance.max():.3g} rad on joint "
             f"{distance.argmax() + 1}, and guards.max_jump_rad is {rig.guards.max_jump_rad}. The "
             f"actions may be {other} or normalized; check the server's output transforms and "
-            "policy.action_mode in the rig."
+            "policy.action_mode in the rig.",
+            kind="bad_actions",
         )
 
 
@@ -94,7 +102,8 @@ def _require_in_range(targets_rad: FloatArray, rig: Rig) -> None:
             f"The policy's target for joint {joint + 1} at step {step} is "
             f"{targets_rad[step, joint]:.4g} rad, outside the joint range "
             f"{limits.lower_rad[joint]} to {limits.upper_rad[joint]}. "
-            "Check that it was trained for this arm, in radians."
+            "Check that it was trained for this arm, in radians.",
+            kind="bad_actions",
         )
 
 
@@ -105,7 +114,8 @@ def _require_no_jump(targets_rad: FloatArray, rig: Rig) -> None:
         raise Fault(
             f"The policy's targets jump by {jumps[step, joint]:.3g} rad on joint {joint + 1} at "
             f"step {step + 1}, and guards.max_jump_rad is {rig.guards.max_jump_rad}. "
-            "Check the checkpoint, and that chunks are not padded with zeros."
+            "Check the checkpoint, and that chunks are not padded with zeros.",
+            kind="bad_actions",
         )
 
 
@@ -117,5 +127,6 @@ def _require_gripper_units(
         raise Fault(
             f"The policy's gripper value {sent[beyond.argmax()]:.3g} is far outside the rig's "
             f"{interface.gripper.closed} (closed) to {interface.gripper.open} (open). "
-            "Set policy.gripper in the rig to the units that it was trained with."
+            "Set policy.gripper in the rig to the units that it was trained with.",
+            kind="bad_actions",
         )
