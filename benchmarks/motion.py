@@ -21,7 +21,7 @@ from scripted_arm import play, small_rig
 from time_optimal import least_duration_s
 from usual_executor import UsualChunk, usual_chunk
 
-from franka_vla_client.rollout import Tick
+from franka_vla_client.control.rollout import Tick
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.motion.chunk import checked_chunk
 from franka_vla_core.motion.course import Course

@@ -12,8 +12,8 @@ from pathlib import Path
 import numpy as np
 from scipy.ndimage import gaussian_filter
 
-from franka_vla_client.run_log import RunLog
-from franka_vla_client.summary import RunResult, RunSetup
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import RunResult, RunSetup
 from franka_vla_core.command_line import progress
 from franka_vla_core.rig import load_rig
 from franka_vla_core.robot import ArmState

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from franka_vla_bringup.simulated_run import simulated_robot
-from franka_vla_client.conversation import Counterpart
-from franka_vla_client.policy_call import SimulatedTime
-from franka_vla_client.rollout import Rollout, Schedule, Tick
-from franka_vla_client.run_log import RunLog
-from franka_vla_client.summary import RunSetup, RunSummary
+from franka_vla_client.control.policy_call import SimulatedTime
+from franka_vla_client.control.policy_session import PolicyConfig
+from franka_vla_client.control.rollout import Rollout, Schedule, Tick
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import RunSetup, RunSummary
 from franka_vla_core.camera import CAMERA_NAMES
 from franka_vla_core.contract import Contract
 from franka_vla_core.motion.course import Course
@@ -44,12 +44,12 @@ def play(
         exec_horizon=None,
         real_time_chunking=False,
     )
-    counterpart = Counterpart(
+    config = PolicyConfig(
         policy, Contract.of_rig(rig), scene.prompt, simulated_time=SimulatedTime(latency_s)
     )
     with simulated_robot(scene, rig) as robot:
         succeeded = (lambda: scene.succeeded(robot.world_state)) if scene.task else None
         log = RunLog(out, rig, robot.epoch_ns, setup)
         schedule = Schedule(steps, succeeded=succeeded)
-        rollout = Rollout(robot, rig, counterpart, schedule, log, threading.Event())
-        return log.finish(rollout.run(lambda tick: watch(tick, rollout.driver.course)))
+        rollout = Rollout(robot, rig, config, schedule, log, threading.Event())
+        return log.finish(rollout.run(lambda tick: watch(tick, rollout.executor.course)))

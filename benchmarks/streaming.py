@@ -10,14 +10,14 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from franka_vla_bringup.environment.episode import Episode
-from franka_vla_bringup.environment.settings import CellSettings
-from franka_vla_bringup.teleop.demonstration import Demonstration
-from franka_vla_bringup.teleop.intent import Intent
-from franka_vla_bringup.teleop.steering import Steering
 from franka_vla_core.kinematics import tcp_pose
 from franka_vla_data.description import Description
 from franka_vla_data.writer import DatasetWriter
+from franka_vla_env.episode import Episode
+from franka_vla_env.settings import CellSettings
+from franka_vla_env.teleop.demonstration import Demonstration
+from franka_vla_env.teleop.intent import Intent
+from franka_vla_env.teleop.steering import Steering
 
 HELD_STEPS = 60
 

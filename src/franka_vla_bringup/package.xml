@@ -10,6 +10,8 @@
   <exec_depend>franka_vla_client</exec_depend>
   <exec_depend>franka_vla_core</exec_depend>
   <exec_depend>franka_vla_data</exec_depend>
+  <exec_depend>franka_vla_env</exec_depend>
+  <exec_depend>franka_vla_eval</exec_depend>
   <exec_depend>franka_vla_policy</exec_depend>
   <exec_depend>franka_vla_sim</exec_depend>
   <exec_depend>sim_datagen</exec_depend>

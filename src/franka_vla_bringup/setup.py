@@ -17,9 +17,6 @@ setup(
         (f"share/{NAME}/config", [str(file) for file in Path("share/config").glob("*.*")]),
     ],
     install_requires=[
-        "av",
-        "gymnasium",
-        "jinja2",
         "numpy",
         "opencv-python-headless",
         "pillow",

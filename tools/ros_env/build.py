@@ -46,7 +46,7 @@ def build_robot_side() -> Path:
     """Return a Python that has neither MuJoCo nor torch, and that sees ROS if one is sourced."""
     ros_python = os.environ.get("ROS_PYTHON", "/usr/bin/python3")
     base = [ros_python, "--system-site-packages"] if ros_is_sourced() else [sys.executable]
-    _refresh(ROBOT_SIDE, "venv", base, lambda: _create_venv(ROBOT_SIDE, base))
+    _refresh(ROBOT_SIDE, "venv", [base, SOURCES], lambda: _create_venv(ROBOT_SIDE, base))
     _install_requirements(ROBOT_SIDE)
     return ROBOT_SIDE / "bin/python"
 
@@ -64,7 +64,7 @@ def build_jazzy() -> Path:
         _require_emulator()
         _refresh(EMULATED, "python", [HERE / "multicast_shim.c"], _create_emulated_python)
     inputs = [HERE / "jazzy-wheels.txt", HERE / "interfaces.yaml", HERE / "generate_interfaces.py"]
-    _refresh(JAZZY, "ros", inputs, lambda: _create_jazzy(compiler, headers))
+    _refresh(JAZZY, "ros", [*inputs, SOURCES], lambda: _create_jazzy(compiler, headers))
     _install_requirements(JAZZY, *FOR_X86_64)
     return python
 

@@ -5,11 +5,11 @@ from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from franka_vla_client.policy_call import SimulatedTime
-from franka_vla_client.rollout import Tick
+from franka_vla_client.control.policy_call import SimulatedTime
+from franka_vla_client.control.rollout import Tick
+from franka_vla_client.log.summary import RunSummary
 from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_client.signals import stop_on_signals
-from franka_vla_client.summary import RunSummary
 from franka_vla_core.documents import validated
 from franka_vla_core.errors import InputError
 from franka_vla_core.policy import Announcement, Replay

@@ -10,12 +10,12 @@ from scripted_runs import HOME, small_rig
 from websockets.exceptions import ConnectionClosed
 from websockets.sync.server import serve
 
-from franka_vla_bringup.evaluation.campaign import Campaign
-from franka_vla_bringup.evaluation.scene_choice import SceneChoice
-from franka_vla_bringup.evaluation.simulated import Simulator, evaluate_in_simulation
 from franka_vla_core import wire
 from franka_vla_core.contract import Contract
 from franka_vla_core.policy import Announcement
+from franka_vla_eval.campaign import Campaign
+from franka_vla_eval.scene_choice import SceneChoice
+from franka_vla_eval.simulated import Simulator, evaluate_in_simulation
 from franka_vla_policy.server import PolicyServer
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world

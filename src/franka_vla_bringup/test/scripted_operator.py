@@ -13,10 +13,10 @@ from unittest.mock import patch
 import numpy as np
 import pygame
 
-from franka_vla_bringup.environment.simulated_cell import SimulatedCell
-from franka_vla_bringup.teleop.real_time import RealTime
-from franka_vla_bringup.teleop.session import TeleopOptions, teleoperate
 from franka_vla_core.kinematics import tcp_pose
+from franka_vla_env.simulated_cell import SimulatedCell
+from franka_vla_env.teleop.real_time import RealTime
+from franka_vla_env.teleop.session import TeleopOptions, teleoperate
 
 CROSS, CIRCLE, SQUARE, TRIANGLE, OPTIONS, L1, R1 = 0, 1, 2, 3, 6, 9, 10
 UP, DOWN, LEFT, RIGHT = 11, 12, 13, 14

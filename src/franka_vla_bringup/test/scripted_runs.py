@@ -10,7 +10,7 @@ from mcap_ros2.decoder import DecoderFactory
 from scipy.interpolate import BPoly
 
 from franka_vla_bringup.simulated_run import simulated_robot
-from franka_vla_client.policy_call import SimulatedTime
+from franka_vla_client.control.policy_call import SimulatedTime
 from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_core.policy import Announcement
 from franka_vla_core.rig import load_rig

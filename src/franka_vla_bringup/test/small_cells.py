@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import yaml
 from scripted_runs import SMALL_CAMERAS
 
-from franka_vla_bringup.environment import cell
+from franka_vla_env import cell
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.simulated_robot import SimulatedRobot
 from franka_vla_sim.worlds import open_world

@@ -28,16 +28,16 @@ from scripted_runs import SMALL_CAMERAS, read_topic, small_rig, worst_share
 from typer.testing import CliRunner
 
 from franka_vla_bringup.commands.eval import evaluate as command
-from franka_vla_bringup.evaluation.conditions import SWEEPS, Condition, chosen_conditions
-from franka_vla_bringup.evaluation.records import FIRST_HELD_OUT_SEED
-from franka_vla_bringup.evaluation.scene_choice import SceneChoice
-from franka_vla_bringup.evaluation.scenes import scene_under
-from franka_vla_bringup.evaluation.simulated import Simulator
 from franka_vla_core.command_line import new_app
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.pose import pose_distance
 from franka_vla_core.rig import load_rig
+from franka_vla_eval.conditions import SWEEPS, Condition, chosen_conditions
+from franka_vla_eval.records import FIRST_HELD_OUT_SEED
+from franka_vla_eval.scene_choice import SceneChoice
+from franka_vla_eval.scenes import scene_under
+from franka_vla_eval.simulated import Simulator
 from franka_vla_sim.scenes import SceneSpec
 from sim_datagen.settings import GenerationSettings
 
@@ -191,7 +191,7 @@ def test_ctrl_c_keeps_finished_trials_and_leaves_no_worker(tmp_path):
 
 
 def test_a_dead_worker_is_replaced_and_a_deadly_trial_is_left_out(tmp_path, capsys, monkeypatch):
-    monkeypatch.setattr("franka_vla_bringup.evaluation.simulated.TRIES", 2)
+    monkeypatch.setattr("franka_vla_eval.simulated.TRIES", 2)
     task = tmp_path / "deadly.py"
     task.write_text(
         "import multiprocessing, os, pathlib, signal\n"

@@ -9,10 +9,10 @@ import pytest
 from eval_bench import RIG, SEED, Fixed, evaluate, outcomes, results, served, stock_server
 from scripted_runs import HOME
 
-from franka_vla_bringup.evaluation.privacy import without_folders
-from franka_vla_bringup.evaluation.signature import ANSWER_COUNT, are_distinct
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.rig import load_rig
+from franka_vla_eval.privacy import without_folders
+from franka_vla_eval.signature import ANSWER_COUNT, are_distinct
 from franka_vla_sim import scenes
 
 STILL = np.tile([*HOME, 0.04], (50, 1))

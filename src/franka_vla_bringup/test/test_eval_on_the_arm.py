@@ -13,14 +13,14 @@ import pytest
 from eval_bench import RIG, Fixed, outcomes, results, served, stock_server
 from scripted_runs import HOME, SMALL_CAMERAS, small_rig
 
-from franka_vla_bringup.evaluation.campaign import Campaign
-from franka_vla_bringup.evaluation.conditions import Condition
-from franka_vla_bringup.evaluation.real import RealSession
-from franka_vla_bringup.evaluation.records import Player, Situation
-from franka_vla_bringup.evaluation.terminal import Operator
 from franka_vla_bringup.simulated_run import simulated_robot
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import Fault, InputError
+from franka_vla_eval.campaign import Campaign
+from franka_vla_eval.conditions import Condition
+from franka_vla_eval.real import RealSession
+from franka_vla_eval.records import Player, Situation
+from franka_vla_eval.terminal import Operator
 from franka_vla_sim.scenes import SceneSpec, build_scene
 
 AWAY = np.column_stack([np.linspace(HOME, HOME + 0.2, 30), np.zeros(30)])

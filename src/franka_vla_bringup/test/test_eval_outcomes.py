@@ -7,10 +7,10 @@ import pytest
 from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, outcomes, results, served
 from scripted_runs import HOME, Sweep, play, small_rig
 
-from franka_vla_bringup.evaluation.outcomes import OUTCOME_OF_FAULT
-from franka_vla_bringup.evaluation.scene_choice import SceneChoice
 from franka_vla_core.errors import Fault
 from franka_vla_core.kinematics import tcp_pose
+from franka_vla_eval.outcomes import OUTCOME_OF_FAULT
+from franka_vla_eval.scene_choice import SceneChoice
 
 
 def attempt_of(actions, out, **options):

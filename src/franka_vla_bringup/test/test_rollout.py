@@ -6,7 +6,7 @@ import pytest
 from scripted_runs import HOME, Sweep, play, small_rig, worst_share
 
 from franka_vla_bringup.simulated_run import simulated_robot
-from franka_vla_client.homing import move_home
+from franka_vla_client.control.homing import move_home
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.policy import Announcement

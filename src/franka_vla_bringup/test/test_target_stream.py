@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from scripted_runs import HOME, small_rig
 
-from franka_vla_bringup.environment.jogging import Jogger
-from franka_vla_bringup.environment.stream import TargetStream
 from franka_vla_bringup.simulated_run import simulated_robot
+from franka_vla_client.control.jogging import Jogger
+from franka_vla_client.control.streaming import TargetStream
 from franka_vla_core.collision import CollisionModel
 from franka_vla_core.kinematics import tcp_pose, tcp_pose_and_jacobian
 from franka_vla_core.pose import pose_distance

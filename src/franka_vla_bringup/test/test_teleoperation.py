@@ -32,16 +32,16 @@ from scripted_runs import HOME, SMALL_CAMERAS, SMALL_LENS, worst_share
 from small_cells import rig_file, stand_in_arm
 
 from franka_vla_bringup.cli import app
-from franka_vla_bringup.environment.settings import CellSettings
-from franka_vla_bringup.teleop import gamepad
-from franka_vla_bringup.teleop.real_time import RealTime
-from franka_vla_bringup.teleop.session import TeleopOptions, teleoperate
-from franka_vla_bringup.teleop.window import Window
 from franka_vla_core.errors import ControlLost, InputError
 from franka_vla_core.observation import recorded_image
 from franka_vla_core.rig import load_rig
 from franka_vla_data.cli import check_dataset
 from franka_vla_data.reader import Dataset
+from franka_vla_env.settings import CellSettings
+from franka_vla_env.teleop import gamepad
+from franka_vla_env.teleop.real_time import RealTime
+from franka_vla_env.teleop.session import TeleopOptions, teleoperate
+from franka_vla_env.teleop.window import Window
 from franka_vla_sim.scenes import SCENE_VERSION
 from sim_datagen.recipe import Recipe
 from sim_datagen.settings import GenerationSettings

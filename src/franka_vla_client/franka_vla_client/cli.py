@@ -17,8 +17,8 @@ def report(
 
     The limits are those that the run had, whatever --rig says.
     """
+    from franka_vla_client.log.summary import LOG_NAME, REPORT_NAME
     from franka_vla_client.run_folder import complete_run_folder
-    from franka_vla_client.summary import LOG_NAME, REPORT_NAME
 
     if rig is not None:
         print(f"Note: {rig} is not used. A run is judged by the rig in its log.", file=sys.stderr)

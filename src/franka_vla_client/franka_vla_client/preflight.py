@@ -8,9 +8,10 @@ from statistics import median
 
 import numpy as np
 
-from franka_vla_client import safeguards, watchdog
-from franka_vla_client.observing import NO_CONTRACT, agreed_contract, fresh_frames
-from franka_vla_client.policy_call import PolicyCall, SimulatedTime
+from franka_vla_client import safeguards
+from franka_vla_client.control import watchdog
+from franka_vla_client.control.observing import NO_CONTRACT, agreed_contract, fresh_frames
+from franka_vla_client.control.policy_call import PolicyCall, SimulatedTime
 from franka_vla_core.collision import CollisionModel
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import Fault, FrankaVlaError

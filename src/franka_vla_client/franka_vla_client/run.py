@@ -7,13 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from franka_vla_client import safeguards
-from franka_vla_client.conversation import Counterpart
-from franka_vla_client.no_log import NoLog
-from franka_vla_client.observing import NO_CONTRACT, agreed_contract
-from franka_vla_client.policy_call import SimulatedTime
-from franka_vla_client.rollout import Mode, Rollout, Schedule, Tick
-from franka_vla_client.run_log import RunLog
-from franka_vla_client.summary import RunResult, RunSetup, RunSummary
+from franka_vla_client.control.observing import NO_CONTRACT, agreed_contract
+from franka_vla_client.control.policy_call import SimulatedTime
+from franka_vla_client.control.policy_session import PolicyConfig
+from franka_vla_client.control.rollout import Mode, Rollout, Schedule, Tick
+from franka_vla_client.log.no_log import NoLog
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import RunResult, RunSetup, RunSummary
 from franka_vla_core.errors import InputError, kind_of
 from franka_vla_core.observation import recorded_image
 from franka_vla_core.output import require_unused_folder
@@ -94,9 +94,7 @@ def run_connected(
         seed=simulation.seed if simulation else None,
     )
     simulated_time = simulation.time if simulation else None
-    counterpart = Counterpart(
-        policy, contract, setup.prompt, setup.real_time_chunking, simulated_time
-    )
+    config = PolicyConfig(policy, contract, setup.prompt, setup.real_time_chunking, simulated_time)
     steps = options.steps or _default_steps(announcement, rig)
     succeeded = simulation.succeeded if simulation else None
     schedule = Schedule(steps, options.mode, setup.exec_horizon, succeeded)
@@ -106,7 +104,7 @@ def run_connected(
         if announcement.contract is None:
             _logger.warning(NO_CONTRACT)
             log.event(robot.now_s(), "note", message=NO_CONTRACT)
-        rollout = Rollout(robot, rig, counterpart, schedule, log, stop)
+        rollout = Rollout(robot, rig, config, schedule, log, stop)
         is_filmed = setup.task and options.out
         result = rollout.run(_filming(robot, log, on_tick) if is_filmed else on_tick)
     except Exception as error:

@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from franka_vla_client.log_reader import read_log
+from franka_vla_client.log.figures import summarize
+from franka_vla_client.log.reader import read_log
+from franka_vla_client.log.summary import LOG_NAME, REPORT_NAME, SUMMARY_NAME, RunResult, RunSummary
 from franka_vla_client.report.page import render_page
-from franka_vla_client.run_figures import summarize
-from franka_vla_client.summary import LOG_NAME, REPORT_NAME, SUMMARY_NAME, RunResult, RunSummary
 from franka_vla_core.errors import InputError
 from franka_vla_core.output import write_atomically
 

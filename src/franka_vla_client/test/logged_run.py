@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from franka_vla_client.run_log import RunLog
-from franka_vla_client.summary import RunResult, RunSetup
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import RunResult, RunSetup
 from franka_vla_core.rig import load_rig
 from franka_vla_core.robot import ArmState
 from franka_vla_core.trajectory import Trajectory

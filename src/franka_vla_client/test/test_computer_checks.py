@@ -6,7 +6,7 @@ import socket
 
 import pytest
 
-from franka_vla_client import garbage
+from franka_vla_client.control import garbage
 from franka_vla_client.robot_computer import check_robot_computer
 from franka_vla_client.udp_buffers import dropped_datagrams, require_room_for_images
 from franka_vla_core.errors import InputError

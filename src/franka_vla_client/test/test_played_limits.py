@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from logged_run import HOME, RIG, move
 
-from franka_vla_client.played_limits import QUANTITIES, PlayedLimits
+from franka_vla_client.log.played_limits import QUANTITIES, PlayedLimits
 from franka_vla_core.limits import ARM_LIMITS
 
 JOINT = np.eye(7)

@@ -16,7 +16,7 @@ from logged_run import (
     state_at,
 )
 
-from franka_vla_client import log_reader
+from franka_vla_client.log import reader as log_reader
 from franka_vla_client.report import video
 from franka_vla_client.report.chart import CANVAS, COLUMNS, Axis, Line, draw
 

@@ -26,11 +26,11 @@ from mcap.reader import make_reader
 from mcap.writer import Writer
 from PIL import Image
 
-from franka_vla_client import log_writer
 from franka_vla_client.cli import report
-from franka_vla_client.log_reader import read_log
+from franka_vla_client.log import writer as log_writer
+from franka_vla_client.log.reader import read_log
+from franka_vla_client.log.summary import RunSummary
 from franka_vla_client.run_folder import complete_run_folder
-from franka_vla_client.summary import RunSummary
 from franka_vla_core.errors import Fault, InputError
 
 FILES = {"run.mcap", "summary.json", "report.html"}

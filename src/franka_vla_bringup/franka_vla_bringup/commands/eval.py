@@ -116,9 +116,9 @@ def evaluate(
     The same command continues after an interruption. Further servers, tasks, conditions and
     trials join those in the folder.
     """
-    from franka_vla_bringup.evaluation.api_keys import keys_by_address
-    from franka_vla_bringup.evaluation.campaign import Campaign
     from franka_vla_core.rig import load_rig
+    from franka_vla_eval.api_keys import keys_by_address
+    from franka_vla_eval.campaign import Campaign
 
     _refuse_misplaced_options(context, real)
     scale = {} if limit_scale is None else {"motion": {"limit_scale": limit_scale}}
@@ -129,12 +129,12 @@ def evaluate(
     )
     try:
         if real:
-            from franka_vla_bringup.evaluation.real import evaluate_on_the_arm
+            from franka_vla_eval.real import evaluate_on_the_arm
 
             evaluate_on_the_arm(campaign, prompt or [], rig_file)
         else:
-            from franka_vla_bringup.evaluation.scene_choice import SceneChoice
-            from franka_vla_bringup.evaluation.simulated import Simulator, evaluate_in_simulation
+            from franka_vla_eval.scene_choice import SceneChoice
+            from franka_vla_eval.simulated import Simulator, evaluate_in_simulation
 
             choice = SceneChoice(task or [], objects, looks or [], sweep or [], seed, user_objects)
             simulator = Simulator(world, latency, workers, keep_runs)

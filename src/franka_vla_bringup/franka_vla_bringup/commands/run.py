@@ -19,9 +19,9 @@ from franka_vla_core.errors import Fault, InputError
 from franka_vla_sim.worlds import WorldName
 
 if TYPE_CHECKING:
-    from franka_vla_client.rollout import Tick
+    from franka_vla_client.control.rollout import Tick
+    from franka_vla_client.log.summary import RunSummary
     from franka_vla_client.run import RunOptions
-    from franka_vla_client.summary import RunSummary
     from franka_vla_core.rig import Rig
 
 _OUTCOMES = {

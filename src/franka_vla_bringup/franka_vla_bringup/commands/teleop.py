@@ -39,10 +39,10 @@ def teleop(
     rig_file: RigOption = None,
 ) -> None:
     """Drive the arm by gamepad or keyboard, with a live view, and record demonstrations."""
-    from franka_vla_bringup.environment.jogging import JOGGING_LIMIT_SCALE
-    from franka_vla_bringup.environment.settings import CellSettings
+    from franka_vla_client.control.jogging import JOGGING_LIMIT_SCALE
     from franka_vla_client.signals import stop_on_signals
     from franka_vla_core.documents import validated
+    from franka_vla_env.settings import CellSettings
 
     if not sim and (task, seed, user_objects) != (None,) * 3:
         raise InputError("--task, --seed and --user-objects are for a simulation. Add --sim.")
@@ -60,7 +60,7 @@ def teleop(
             "franka-vla[teleop]."
         )
     os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
-    from franka_vla_bringup.teleop.session import TeleopOptions, teleoperate
+    from franka_vla_env.teleop.session import TeleopOptions, teleoperate
 
     given = {"sim": sim, "config": rig_file, "task": task, "prompt": prompt}
     scene = {"user_objects": user_objects and user_objects.absolute()}

@@ -11,7 +11,7 @@ from rcl_interfaces.srv import GetParameters
 from rclpy.parameter import Parameter
 
 from franka_vla_bringup.simulated_node.deferred_action import DeferredAction
-from franka_vla_bringup.simulated_node.settings import Mishaps
+from franka_vla_bringup.simulated_node.settings import InjectedFaults
 from franka_vla_bringup.simulated_node.simulator_process import SimulatorProcess
 from franka_vla_client.ros.controller_setup import SIMULATED_PARAMETER
 from franka_vla_core.limits import FINGER_TRAVEL_M
@@ -33,21 +33,21 @@ class Controller:
         node: Any,
         rig: Rig,
         simulator: SimulatorProcess,
-        mishaps: Callable[[], Mishaps],
+        faults: Callable[[], InjectedFaults],
         epoch_ns: Callable[[], int],
         is_active: Callable[[], bool],
     ) -> None:
         names = rig.driver_names
         self._node, self._joint_names = node, list(names.joints)
         self._tolerance_rad = math.inf
-        self._simulator, self._mishaps = simulator, mishaps
+        self._simulator, self._faults = simulator, faults
         self._epoch_ns, self._is_active = epoch_ns, is_active
         self._action = DeferredAction(
             node, FollowJointTrajectory, names.follow_joint_trajectory, self._begin
         )
         node.create_service(GetParameters, f"{names.controller}/get_parameters", self._parameters)
 
-    def update(self, state: Mapping[str, Any], mishaps: Mishaps) -> None:
+    def update(self, state: Mapping[str, Any], faults: InjectedFaults) -> None:
         error_rad = np.abs(np.subtract(state["reference_rad"], state["joints_rad"])).max()
         if not self._is_active():
             self._abort(
@@ -55,15 +55,15 @@ class Controller:
             )
         elif not state["is_playing"]:
             self._action.end(succeeded=True)
-        elif mishaps.abort_goals or error_rad > self._tolerance_rad:
+        elif faults.abort_goals or error_rad > self._tolerance_rad:
             self._simulator.call("hold")
             self._abort(_RESULT.PATH_TOLERANCE_VIOLATED, "The path tolerance was violated")
 
     def _begin(self, goal: Any) -> bool:
-        mishaps = self._mishaps()
-        if mishaps.clock_jump_s:
+        faults = self._faults()
+        if faults.clock_jump_s:
             jumped = {
-                "clock_skew_s": mishaps.clock_skew_s + mishaps.clock_jump_s,
+                "clock_skew_s": faults.clock_skew_s + faults.clock_jump_s,
                 "clock_jump_s": 0,
             }
             self._node.set_parameters(
@@ -79,7 +79,7 @@ class Controller:
         return True
 
     def _objection(self, trajectory: Any) -> str | None:
-        if self._mishaps().reject_goals or not self._is_active():
+        if self._faults().reject_goals or not self._is_active():
             return "The controller is inactive, or reject_goals is set."
         sizes = {
             len(values)
@@ -108,9 +108,9 @@ class Controller:
     def _parameters(self, request: Any, response: Any) -> Any:
         known = {
             SIMULATED_PARAMETER: True,
-            "interpolate_from_desired_state": self._mishaps().interpolate_from_desired_state,
+            "interpolate_from_desired_state": self._faults().interpolate_from_desired_state,
             "interpolation_method": "splines",
-            "command_interfaces": [self._mishaps().command_interface],
+            "command_interfaces": [self._faults().command_interface],
         }
         if known.keys() >= set(request.names):
             values = [Parameter(name, value=known[name]) for name in request.names]

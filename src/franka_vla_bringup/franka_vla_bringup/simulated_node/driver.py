@@ -12,7 +12,7 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
 from franka_vla_bringup.launching.driver import STATE_BROADCASTER
-from franka_vla_bringup.simulated_node.settings import Mishaps
+from franka_vla_bringup.simulated_node.settings import InjectedFaults
 from franka_vla_bringup.simulated_node.simulator_process import SimulatorProcess
 from franka_vla_core.errors import Fault
 from franka_vla_core.rig import Rig
@@ -29,9 +29,9 @@ class Driver:
     """
 
     def __init__(
-        self, node: Any, rig: Rig, simulator: SimulatorProcess, mishaps: Callable[[], Mishaps]
+        self, node: Any, rig: Rig, simulator: SimulatorProcess, faults: Callable[[], InjectedFaults]
     ) -> None:
-        self._node, self._simulator, self._mishaps = node, simulator, mishaps
+        self._node, self._simulator, self._faults = node, simulator, faults
         self.controller = rig.driver_names.controller_name
         self._types = {
             JOINT_BROADCASTER: "joint_state_broadcaster/JointStateBroadcaster",
@@ -65,13 +65,13 @@ class Driver:
         if rig.ros.error_recovery:
             self._action = ActionServer(node, ErrorRecovery, rig.ros.error_recovery, self._recover)
 
-    def update(self, reflex: str | None, mishaps: Mishaps) -> None:
-        self._has_lost_link |= mishaps.link_lost
+    def update(self, reflex: str | None, faults: InjectedFaults) -> None:
+        self._has_lost_link |= faults.link_lost
         causes = [
             self._has_lost_link and "the link to the control box timed out",
-            mishaps.stop_button and "the stop button is pressed",
+            faults.stop_button and "the stop button is pressed",
             reflex,
-            mishaps.reflex and "the parameter reflex is set",
+            faults.reflex and "the parameter reflex is set",
         ]
         cause = next(filter(None, causes), None)
         if cause is None:
@@ -128,7 +128,7 @@ class Driver:
         return response
 
     def _recover(self, handle: Any) -> Any:
-        if self._has_lost_link or self._mishaps().stop_button:
+        if self._has_lost_link or self._faults().stop_button:
             cause = "Connection reset by peer" if self._has_lost_link else "User stopped"
             self._node.get_logger().error(f"Exception during automatic error recovery: {cause}")
             handle.abort()

@@ -13,7 +13,7 @@ from std_srvs.srv import Trigger
 from franka_vla_bringup.simulated_node.actions import Controller, Hand
 from franka_vla_bringup.simulated_node.driver import Driver
 from franka_vla_bringup.simulated_node.pacing import Lockstep, RealTime
-from franka_vla_bringup.simulated_node.settings import Mishaps, Setup
+from franka_vla_bringup.simulated_node.settings import InjectedFaults, Setup
 from franka_vla_bringup.simulated_node.simulator_process import SimulatorProcess
 from franka_vla_bringup.simulated_node.topics import ArmTopics, CameraTopics
 from franka_vla_client.ros import parameters
@@ -29,14 +29,14 @@ class SimulatedCell:
 
     def __init__(self, node: Any, rig: Rig, setup: Setup, simulator: SimulatorProcess) -> None:
         self._simulator = simulator
-        self._mishaps = mishaps = parameters.declare(node, Mishaps)
-        self._driver = driver = Driver(node, rig, simulator, mishaps)
+        self._faults = faults = parameters.declare(node, InjectedFaults)
+        self._driver = driver = Driver(node, rig, simulator, faults)
         self._controller = Controller(
             node,
             rig,
             simulator,
-            mishaps,
-            epoch_ns=lambda: self._skewed_epoch_ns(mishaps()),
+            faults,
+            epoch_ns=lambda: self._skewed_epoch_ns(faults()),
             is_active=lambda: driver.controller in driver.active,
         )
         self._hand = Hand(node, rig, simulator)
@@ -49,22 +49,22 @@ class SimulatedCell:
 
     def advance(self, time_ns: int) -> None:
         """Simulate up to this time, and publish what is then measured."""
-        mishaps = self._mishaps()
+        faults = self._faults()
         state = self._simulator.call("advance", time_ns=time_ns)
-        self._driver.update(state["reflex"], mishaps)
-        self._controller.update(state, mishaps)
+        self._driver.update(state["reflex"], faults)
+        self._controller.update(state, faults)
         self._hand.update(state)
         if time_ns >= self._next_frame_ns:
             self._next_frame_ns = (time_ns // self._frame_period_ns + 1) * self._frame_period_ns
             for name, rgb in self._simulator.call("render").items():
-                if name != mishaps.silent_camera:
+                if name != faults.silent_camera:
                     taken_ns = self.epoch_ns + state["measured_ns"] - _CAMERA_DELAY_NS
                     self._cameras[name].publish(rgb, taken_ns)
-        epoch_ns = self._skewed_epoch_ns(mishaps)
-        self._arm_topics.publish(state, epoch_ns, time_ns, self._driver.active, mishaps.link_lost)
+        epoch_ns = self._skewed_epoch_ns(faults)
+        self._arm_topics.publish(state, epoch_ns, time_ns, self._driver.active, faults.link_lost)
 
-    def _skewed_epoch_ns(self, mishaps: Mishaps) -> int:
-        return self.epoch_ns + round(mishaps.clock_skew_s * NANOSECONDS)
+    def _skewed_epoch_ns(self, faults: InjectedFaults) -> int:
+        return self.epoch_ns + round(faults.clock_skew_s * NANOSECONDS)
 
     def _judge_task(self, request: Any, response: Any) -> Any:
         response.success = self._simulator.call("succeeded")

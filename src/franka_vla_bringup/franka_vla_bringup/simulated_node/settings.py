@@ -23,8 +23,8 @@ class Setup(RigParameter):
     python: Annotated[str, Field(description="The Python that runs MuJoCo")] = sys.executable
 
 
-class Mishaps(Document):
-    """Set these while it runs, to see what the client does about each."""
+class InjectedFaults(Document):
+    """The parameters that inject a fault while the node runs."""
 
     clock_skew_s: Annotated[
         float, Field(ge=-1e6, le=1e6, description="How far the controller's clock is ahead")

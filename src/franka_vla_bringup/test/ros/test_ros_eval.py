@@ -11,7 +11,7 @@ import pytest
 import rclpy
 from ros_bench import Bench, read_summary, ros_arguments
 
-from franka_vla_client.log_reader import read_log
+from franka_vla_client.log.reader import read_log
 
 pytestmark = pytest.mark.timeout(1800)
 

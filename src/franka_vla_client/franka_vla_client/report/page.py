@@ -7,13 +7,13 @@ from typing import NamedTuple
 import jinja2
 import numpy as np
 
-from franka_vla_client.log_reader import Recording
-from franka_vla_client.played_limits import QUANTITIES
+from franka_vla_client.log.figures import idle_windows, latencies, tracking_errors
+from franka_vla_client.log.played_limits import QUANTITIES
+from franka_vla_client.log.reader import Recording
+from franka_vla_client.log.series import Series
+from franka_vla_client.log.summary import RunSummary
 from franka_vla_client.report.chart import CANVAS, Axis, Chart, Line, draw
 from franka_vla_client.report.video import make_video
-from franka_vla_client.run_figures import idle_windows, latencies, tracking_errors
-from franka_vla_client.series import Series
-from franka_vla_client.summary import RunSummary
 from franka_vla_core.limits import FINGER_TRAVEL_M, JOINT_COUNT
 
 MAX_EVENTS_SHOWN = 60

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import av
 from PIL import Image, ImageOps
 
-from franka_vla_client.log_reader import Recording
+from franka_vla_client.log.reader import Recording
 from franka_vla_core.camera import CAMERA_NAMES, CameraName
 
 FRAME_RATE_HZ = 4

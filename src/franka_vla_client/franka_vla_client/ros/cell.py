@@ -1,7 +1,8 @@
 """The robot cell as ROS shows it: subscriptions that last, and a checked `Robot` for each use."""
 
-from franka_vla_client import safeguards, watchdog
-from franka_vla_client.garbage import set_aside_old_objects
+from franka_vla_client import safeguards
+from franka_vla_client.control import watchdog
+from franka_vla_client.control.garbage import set_aside_old_objects
 from franka_vla_client.ros.arm import Arm
 from franka_vla_client.ros.camera import Camera
 from franka_vla_client.ros.controller_setup import ControllerSetup

@@ -7,7 +7,7 @@ from franka_vla_core.errors import Fault
 
 def client() -> None:
     """Offer /vla/start and the other services. Set parameters with --ros-args -p rig:=FILE."""
-    from franka_vla_client.driver import UNCONFIRMED_REST
+    from franka_vla_client.control.executor import UNCONFIRMED_REST
     from franka_vla_client.ros.connect import ros_context
 
     with stop_on_signals() as shutdown, ros_context():

@@ -13,8 +13,8 @@ from rclpy.executors import MultiThreadedExecutor
 from rclpy.parameter import Parameter
 from std_srvs.srv import Trigger
 
-from franka_vla_client.homing import move_home
-from franka_vla_client.rollout import Tick
+from franka_vla_client.control.homing import move_home
+from franka_vla_client.control.rollout import Tick
 from franka_vla_client.ros import parameters
 from franka_vla_client.ros.cell import Cell
 from franka_vla_client.ros.jobs import Answer, Job, Jobs, Status

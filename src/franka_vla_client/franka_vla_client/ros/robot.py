@@ -5,6 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from franka_vla_client.control.watchdog import REFERENCE_DELAY_S
 from franka_vla_client.robot_computer import STEADY_CLOCK
 from franka_vla_client.ros.arm import RECOVER, Arm
 from franka_vla_client.ros.camera import Camera
@@ -13,7 +14,6 @@ from franka_vla_client.ros.controller_clock import ControllerClock
 from franka_vla_client.ros.goals import Goals
 from franka_vla_client.ros.gripper import Gripper
 from franka_vla_client.ros.link import Link
-from franka_vla_client.watchdog import REFERENCE_DELAY_S
 from franka_vla_core.arrays import FloatArray
 from franka_vla_core.camera import CameraName
 from franka_vla_core.errors import ControlLost, Fault, GoalRejected

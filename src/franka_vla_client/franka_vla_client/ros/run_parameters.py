@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, Field
 
-from franka_vla_client.rollout import Mode
+from franka_vla_client.control.rollout import Mode
 from franka_vla_client.run import RunOptions
 from franka_vla_core.command_line import API_KEY_VARIABLE
 from franka_vla_core.documents import Document

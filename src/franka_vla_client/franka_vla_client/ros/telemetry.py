@@ -5,7 +5,7 @@ from typing import Any
 from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
 from sensor_msgs.msg import JointState
 
-from franka_vla_client.rollout import Tick
+from franka_vla_client.control.rollout import Tick
 from franka_vla_client.ros.goals import stamp_message
 from franka_vla_client.ros.jobs import Status
 from franka_vla_core.rig import Rig

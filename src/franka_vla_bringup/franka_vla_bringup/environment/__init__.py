@@ -1,1 +1,0 @@
-"""One Gymnasium environment for the simulated and the real arm, and the motion beneath it."""

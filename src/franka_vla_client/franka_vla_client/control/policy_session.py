@@ -1,0 +1,139 @@
+"""The client's side of the talk with a policy: one request at a time, each reply checked."""
+
+import threading
+from collections import deque
+from dataclasses import dataclass
+from typing import Any, Protocol, runtime_checkable
+
+import numpy as np
+
+from franka_vla_client.control.observing import fresh_frames
+from franka_vla_client.control.policy_call import PolicyCall, SimulatedTime
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_core.arrays import FloatArray, RgbImage
+from franka_vla_core.camera import CameraName
+from franka_vla_core.contract import Contract
+from franka_vla_core.limits import JOINT_COUNT
+from franka_vla_core.motion.chunk import Chunk, actions_of, checked_chunk
+from franka_vla_core.motion.course import Bookmark, Course
+from franka_vla_core.observation import pack_observation
+from franka_vla_core.policy import INFERENCE_DELAY_KEY, REMAINING_ACTIONS_KEY, Policy
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import ArmState, Robot
+
+_LATENCIES_KEPT = 5
+
+
+@runtime_checkable
+class Connection(Protocol):
+    """A policy that can die between two requests."""
+
+    def require_connected(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class PolicyConfig:
+    """A policy, and the terms on which it is asked."""
+
+    policy: Policy
+    contract: Contract
+    prompt: str
+    real_time_chunking: bool = False
+    simulated_time: SimulatedTime | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    """A checked reply, with the moment that it answers."""
+
+    chunk: Chunk
+    actions: FloatArray
+    seen: Bookmark
+    observed_rad: FloatArray
+
+
+class PolicySession:
+    """The requests of one run: it observes, asks, and checks each reply."""
+
+    def __init__(
+        self, config: PolicyConfig, robot: Robot, rig: Rig, log: RunLog, stop: threading.Event
+    ) -> None:
+        self._config, self._robot, self._rig = config, robot, rig
+        self._log, self._stop = log, stop
+        self._pending: tuple[PolicyCall, Bookmark, FloatArray] | None = None
+        self._latencies_s: deque[float] = deque(maxlen=_LATENCIES_KEPT)
+        self._server_is_warm = False
+
+    @property
+    def is_waiting(self) -> bool:
+        return self._pending is not None
+
+    @property
+    def expected_latency_s(self) -> float:
+        return max(self._latencies_s, default=0.0)
+
+    def require_server(self) -> None:
+        """Raise if the server is gone. A request in flight tells of that itself, and of why."""
+        policy = self._config.policy
+        is_in_flight = self._pending is not None and not self._pending[0].has_succeeded
+        if isinstance(policy, Connection) and not is_in_flight:
+            policy.require_connected()
+
+    def ask(self, state: ArmState, course: Course, playing: Answer | None) -> None:
+        """Send the present observation. `playing` is the answer that the course now follows."""
+        config, guards = self._config, self._rig.guards
+        asked_s = self._robot.now_s()
+        frames = fresh_frames(self._robot, self._rig, config.contract)
+        request = pack_observation(
+            config.contract, state.joints_rad, state.fingers_m, frames, config.prompt
+        )
+        if config.real_time_chunking and playing:
+            request |= self._unplayed(state, course, playing)
+        timeout_s = guards.reply_timeout_s if self._server_is_warm else guards.first_reply_timeout_s
+        call = PolicyCall(config.policy, request, asked_s, timeout_s)
+        self._pending = (call, course.bookmark(state.time_s), state.joints_rad)
+        if config.simulated_time:
+            call.charge(config.simulated_time, self._stop)
+        self._log.images(asked_s, self._sent_images(request), sent=True)
+
+    def answer(self) -> Answer | None:
+        """Return the reply to the pending request, once it has come and if it may still run."""
+        if self._pending is None:
+            return None
+        call, seen, observed_rad = self._pending
+        now_s = self._robot.now_s()
+        reply = call.reply(now_s)
+        if reply is None:
+            return None
+        self._pending, self._server_is_warm = None, True
+        latency_s = now_s - call.asked_s
+        self._log.event(now_s, "reply", latency_s=latency_s)
+        actions = actions_of(reply, self._rig.policy)
+        self._log.chunk(now_s, actions)
+        chunk = checked_chunk(actions, observed_rad, self._rig)
+        if latency_s > self._rig.guards.reply_timeout_s:
+            message = f"The first reply took {latency_s:.0f} s, so it only warmed the server up."
+            self._log.event(now_s, "note", message=message)
+            return None
+        self._latencies_s.append(latency_s)
+        return Answer(chunk, actions, seen, observed_rad)
+
+    def _unplayed(self, state: ArmState, course: Course, playing: Answer) -> dict[str, Any]:
+        """For real-time chunking: the rest of the last chunk, and how much of it will be played."""
+        step = course.step_at(state.time_s)
+        rest = playing.actions[max(round(step) - course.chunk_origin, 0) :].copy()
+        if not len(rest):
+            return {}
+        if self._rig.policy.action_mode == "delta":
+            rest[:, :JOINT_COUNT] += playing.observed_rad - state.joints_rad
+        delay = course.splice_step(state.time_s + self.expected_latency_s) - round(step)
+        return {
+            REMAINING_ACTIONS_KEY: rest.astype(np.float32),
+            INFERENCE_DELAY_KEY: min(max(delay, 0), len(rest)),
+        }
+
+    def _sent_images(self, request: dict[str, Any]) -> dict[CameraName, RgbImage]:
+        interface = self._rig.policy
+        images = request[interface.images_key] if interface.images_key else request
+        axes = (1, 2, 0) if interface.image_layout == "chw" else (0, 1, 2)
+        return {name: images[key].transpose(axes) for name, key in interface.cameras.items()}

@@ -1,0 +1,160 @@
+"""The rollout loop: observe, ask, splice, and stop safely whatever happens."""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from franka_vla_client.control.executor import UNCONFIRMED_REST, MotionExecutor
+from franka_vla_client.control.idle import IdleWindows
+from franka_vla_client.control.policy_session import Answer, PolicyConfig, PolicySession
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import Outcome, RunResult
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.errors import FrankaVlaError, kind_of
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import ArmState, Robot
+
+Mode = Literal["continuous", "blocking"]
+
+_LATENCY_MARGIN = 1.3
+_BRAKING_S = 0.45
+"""A chunk must be spliced in before the arm starts to brake for the end of the last one."""
+
+
+@dataclass(frozen=True)
+class Tick:
+    """The loop's view of one instant."""
+
+    state: ArmState
+    command: FloatArray
+    """The policy's target now being played: 7 joints and one finger's opening."""
+    step: int
+    total_steps: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    """How many steps a run plays, and when it asks the policy."""
+
+    steps: int
+    mode: Mode = "continuous"
+    exec_horizon: int | None = None
+    succeeded: Callable[[], bool] | None = None
+    """Ends the run as soon as it is true."""
+
+
+class Rollout:
+    """One run of a policy on a robot."""
+
+    def __init__(
+        self,
+        robot: Robot,
+        rig: Rig,
+        config: PolicyConfig,
+        schedule: Schedule,
+        log: RunLog,
+        stop: threading.Event,
+    ) -> None:
+        self._robot, self._schedule, self._log = robot, schedule, log
+        self.executor = MotionExecutor(robot, rig, stop, log)
+        self._session = PolicySession(config, robot, rig, log, stop)
+        self._idle = IdleWindows(log, robot.now_s(), schedule.steps)
+        self._playing: Answer | None = None
+        self._asked_at_step = -math.inf
+        self._chunks = self._clamped = 0
+        state = self.executor.state
+        self._commands = {0: np.r_[robot.held_position_rad(), state.fingers_m.mean()]}
+        log.state(state)
+
+    def run(self, on_tick: Callable[[Tick], None] | None = None) -> RunResult:
+        """Play the policy. However that ends, the arm is braked before this returns or raises."""
+        fault: FrankaVlaError | None = None
+        try:
+            outcome = self._loop(on_tick)
+        except FrankaVlaError as error:
+            fault, outcome = error, "fault"
+        except BaseException as error:
+            if not self.executor.halt(error):
+                error.add_note(UNCONFIRMED_REST)
+            raise
+        ended_s = self._robot.now_s()
+        at_rest = self.executor.halt(fault)
+        message = " ".join(filter(None, [str(fault or ""), "" if at_rest else UNCONFIRMED_REST]))
+        self._idle.change(None, ended_s)
+        if message:
+            self._log.event(ended_s, "fault", message=message)
+        return RunResult(
+            outcome=outcome if at_rest else "fault",
+            fault=message or None,
+            fault_kind=kind_of(fault) if message else None,
+            at_rest=at_rest,
+            steps=round(self.executor.course.step_at(self._robot.now_s())),
+            chunks=self._chunks,
+            clamped_targets=self._clamped,
+        )
+
+    def _loop(self, on_tick: Callable[[Tick], None] | None) -> Outcome:
+        executor, schedule = self.executor, self._schedule
+        while True:
+            executor.tick()
+            tick = self._record()
+            if on_tick:
+                on_tick(tick)
+            if schedule.succeeded and schedule.succeeded():
+                return "succeeded"
+            self._session.require_server()
+            if executor.course.last_step < schedule.steps:
+                self._ask_or_play(tick.step)
+            elif executor.is_finished:
+                return "task_not_achieved" if schedule.succeeded else "completed"
+            self._idle.update(executor.course, self._robot.now_s())
+            executor.wait()
+
+    def _ask_or_play(self, step: int) -> None:
+        if not self._session.is_waiting and self._should_ask(step):
+            self._asked_at_step = step
+            self._session.ask(self.executor.state, self.executor.course, self._playing)
+            return
+        answer = self._session.answer()
+        if answer:
+            self._play(answer)
+
+    def _should_ask(self, step: int) -> bool:
+        if self.executor.is_finished or self._playing is None:
+            return True
+        if self._schedule.mode == "blocking" or step <= self._asked_at_step:
+            return False
+        needed_s = _LATENCY_MARGIN * self._session.expected_latency_s + _BRAKING_S
+        return (
+            self.executor.course.plan.path_ends_s - self.executor.handover().free_from_s < needed_s
+        )
+
+    def _play(self, answer: Answer) -> None:
+        executor, schedule = self.executor, self._schedule
+        if not executor.steer(
+            lambda handover: executor.course.with_chunk(
+                answer.chunk, answer.seen, handover, schedule.exec_horizon, schedule.steps
+            )
+        ):
+            return
+        course = executor.course
+        self._playing = answer
+        self._chunks += 1
+        self._clamped += answer.chunk.clamped
+        rows = np.column_stack([answer.chunk.targets_rad, answer.chunk.openings_m])
+        past = int(course.plan.path.steps[0])
+        self._commands = {step: row for step, row in self._commands.items() if step >= past}
+        for row in range(course.skipped_steps, course.last_step - course.chunk_origin):
+            self._commands[course.chunk_origin + row + 1] = rows[row]
+        self._log.event(self._robot.now_s(), "splice", skipped_steps=course.skipped_steps)
+
+    def _record(self) -> Tick:
+        state = self.executor.state
+        step = math.ceil(self.executor.course.step_at(state.time_s))
+        command = self._commands[step]
+        self._log.command(state.time_s, command)
+        return Tick(state, command, step, self._schedule.steps)

@@ -1,0 +1,127 @@
+"""Turning one target a step into flowing motion.
+
+A target sent alone would be reached from rest to rest. Here each new target extends a polyline, and
+whatever of the polyline the arm is not yet committed to is sent again, spread evenly over a short
+horizon. The arm so moves at the speed at which the targets do, a little behind them. Every goal
+still ends at rest, and never beyond the newest target.
+"""
+
+import math
+import threading
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from franka_vla_client.control.executor import TICK_S, MotionExecutor, MotionLog
+from franka_vla_client.control.target_polyline import TargetPolyline
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.limits import FINGER_TRAVEL_M
+from franka_vla_core.motion.chunk import Chunk
+from franka_vla_core.motion.course import Course
+from franka_vla_core.motion.gripper import change_steps
+from franka_vla_core.motion.plan import Handover
+from franka_vla_core.rig import Rig
+from franka_vla_core.robot import Robot
+
+ROW_RATE_HZ = 60
+"""The arm is committed in whole rows of a chunk, so short rows let it react sooner."""
+SPARE_S = 0.2
+"""The horizon outlasts a step by this much. With less, the arm's speed ripples."""
+MAX_LEAD = 1.25
+"""No target is taken while the open polyline needs more than this many horizons at full speed."""
+_SAME_RAD = 1e-6
+
+
+class TargetStream:
+    """Motion from single targets, as the Gym environment and teleoperation give them."""
+
+    def __init__(self, robot: Robot, rig: Rig, log: MotionLog | None = None) -> None:
+        self._robot, self._rig = robot, rig
+        self.executor = MotionExecutor(robot, _for_rows(rig), threading.Event(), log)
+        self._horizon_s = rig.policy.step_s + SPARE_S
+        self._polyline = TargetPolyline.at(robot.held_position_rad())
+        self._rows = 1
+        """The newest chunk is the polyline, cut into this many equal rows."""
+
+    @property
+    def target_rad(self) -> FloatArray:
+        """Where the arm will come to rest if nothing more is sent."""
+        return self._polyline.end_rad
+
+    @property
+    def closed(self) -> bool:
+        """What the gripper does now, or will once the arm has arrived."""
+        course = self.executor.course
+        return course.changes[-1].close if course.changes else course.closed
+
+    @property
+    def opening_m(self) -> float:
+        return 0.0 if self.closed else FINGER_TRAVEL_M
+
+    @property
+    def is_ready(self) -> bool:
+        """Whether to send another target: the gripper is done, and the arm has kept up."""
+        if self.executor.course.changes:
+            return False
+        return self._open_s <= MAX_LEAD * self._horizon_s
+
+    def send(self, target_rad: FloatArray, opening_m: float) -> None:
+        """Add a checked target. If the gripper changes, it does so there, with the arm at rest."""
+        threshold_m = self._rig.policy.gripper.threshold_m
+        changes = change_steps(np.array([opening_m]), self.closed, threshold_m)
+        if changes or np.abs(target_rad - self.target_rad).max() > _SAME_RAD:
+            speeds_rad_s = self._rig.command_limits.velocity_rad_s
+            self._play(lambda polyline: polyline.to(target_rad, speeds_rad_s), opening_m)
+
+    def stop(self) -> None:
+        """Give up the rest of the polyline, unless the gripper is to act at its end."""
+        if not self.executor.course.changes and self._open_s > 0:
+            self._play(lambda polyline: TargetPolyline.at(polyline.corners_rad[0]), self.opening_m)
+
+    def wait_until(self, time_s: float) -> None:
+        """Let the arm move, and watch it. Raises `Fault`; then call `executor.halt`."""
+        while True:
+            wake_s = min(time_s, self._robot.now_s() + TICK_S)
+            self._robot.wait_until(wake_s)
+            self.executor.tick()
+            if wake_s == time_s:
+                return
+
+    @property
+    def _open_s(self) -> float:
+        return self._open_polyline(self.executor.handover())[1].length_s
+
+    def _open_polyline(self, handover: Handover) -> tuple[int, TargetPolyline]:
+        """Return the last row that the arm is committed to, and the polyline beyond it."""
+        course = self.executor.course
+        row = int(course.plan.path.step_at(course.plan.splice_index(handover)))
+        left = min((course.last_step - row) / self._rows, 1)
+        return row, self._polyline.after((1 - left) * self._polyline.length_s)
+
+    def _play(self, change: Callable[[TargetPolyline], TargetPolyline], opening_m: float) -> None:
+        polyline, rows = self._polyline, self._rows
+
+        def replan(handover: Handover) -> Course | None:
+            nonlocal polyline, rows
+            row, ahead = self._open_polyline(handover)
+            polyline = change(ahead)
+            duration_s = max(polyline.length_s, self._horizon_s) if polyline.length_s else 0
+            rows = max(math.ceil(duration_s * ROW_RATE_HZ - 1e-9), 1)
+            targets_rad = polyline.points_rad(np.linspace(0, polyline.length_s, rows + 1))
+            chunk = Chunk(targets_rad, np.r_[np.full(rows, self.opening_m), opening_m])
+            # The first row is where the arm is committed to, so it counts as played.
+            course = self.executor.course
+            seen = replace(course.bookmark(handover.now_s), step=row - 1)
+            return course.with_chunk(chunk, seen, handover)
+
+        if self.executor.steer(replan):
+            self._polyline, self._rows = polyline, rows
+
+
+def _for_rows(rig: Rig) -> Rig:
+    """The horizon smooths the targets already, so the path may keep close to them."""
+    tolerance_rad = min(rig.motion.path_tolerance_rad, rig.motion.grasp_tolerance_rad)
+    motion = rig.motion.model_copy(update={"path_tolerance_rad": tolerance_rad})
+    policy = rig.policy.model_copy(update={"step_rate_hz": ROW_RATE_HZ})
+    return rig.model_copy(update={"motion": motion, "policy": policy})

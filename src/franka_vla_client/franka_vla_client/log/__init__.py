@@ -1,0 +1,1 @@
+"""A run's log: writing it, reading it, and the figures that come from it."""

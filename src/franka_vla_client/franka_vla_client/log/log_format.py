@@ -1,0 +1,151 @@
+"""The topics and records of run.mcap, and its ROS 2 messages as CDR, without needing ROS."""
+
+from functools import cache
+from typing import Any, Literal, Self
+
+import numpy as np
+from rosbags.typesys import Stores, get_typestore
+from rosbags.typesys.store import Typestore
+
+from franka_vla_client.log.summary import RunSetup
+from franka_vla_core.arrays import FloatArray
+from franka_vla_core.camera import CAMERA_NAMES, CameraName
+from franka_vla_core.documents import Document
+from franka_vla_core.limits import ArmModel
+from franka_vla_core.rig import Rig
+from franka_vla_core.trajectory import NANOSECONDS, Trajectory
+
+STATE = "/vla/state"
+COMMAND = "/vla/command"
+REFERENCE = "/vla/reference"
+FORCE = "/vla/external_force"
+GOAL = "/vla/goal"
+REJECTED_GOAL = "/vla/rejected_goal"
+CHUNK = "/vla/chunk"
+EVENT = "/vla/event"
+REQUEST_IMAGES = {name: f"/vla/request/{name}/compressed" for name in CAMERA_NAMES}
+VIDEO_IMAGES = {name: f"/vla/video/{name}/compressed" for name in CAMERA_NAMES}
+
+MESSAGE_TYPES = {
+    **dict.fromkeys((STATE, COMMAND, REFERENCE), "sensor_msgs/msg/JointState"),
+    **dict.fromkeys((GOAL, REJECTED_GOAL), "trajectory_msgs/msg/JointTrajectory"),
+    FORCE: "std_msgs/msg/Float64",
+    CHUNK: "std_msgs/msg/Float64MultiArray",
+    EVENT: "std_msgs/msg/String",
+    **dict.fromkeys(
+        (*REQUEST_IMAGES.values(), *VIDEO_IMAGES.values()), "sensor_msgs/msg/CompressedImage"
+    ),
+}
+
+HEADER_RECORD = "franka_vla/header"
+RIG_RECORD = "franka_vla/rig"
+RESULT_RECORD = "franka_vla/result"
+"""Names of MCAP metadata records, each with one entry `json`."""
+
+NO_VALUES: FloatArray = np.empty(0)
+
+
+class LogHeader(Document):
+    """All that a report needs of the rig, so that old logs outlive changes to the rig's format."""
+
+    version: Literal[1] = 1
+    epoch_ns: int
+    setup: RunSetup
+    arm_model: ArmModel
+    limit_scale: float
+    gripper_threshold_m: float
+    camera_aspects: dict[CameraName, float]
+    """Width over height of the picture inside a request's padded image."""
+
+    @classmethod
+    def of_run(cls, rig: Rig, epoch_ns: int, setup: RunSetup) -> Self:
+        return cls(
+            epoch_ns=epoch_ns,
+            setup=setup,
+            arm_model=rig.arm.model,
+            limit_scale=rig.motion.limit_scale,
+            gripper_threshold_m=rig.policy.gripper.threshold_m,
+            camera_aspects={
+                name: camera.intrinsics.width / camera.intrinsics.height
+                for name, camera in rig.cameras.items()
+            },
+        )
+
+
+@cache
+def _types() -> Typestore:
+    return get_typestore(Stores.ROS2_JAZZY)
+
+
+def definition(message_type: str) -> bytes:
+    """Return a type's ros2msg schema, and compile its serializer so that first use is quick."""
+    _types().get_msgdef(message_type)
+    return _types().generate_msgdef(message_type, ros_version=2)[0].encode()
+
+
+def encode(topic: str, *fields: object) -> bytes:
+    """Serialize a topic's message from its fields, in the order of its definition."""
+    message_type = MESSAGE_TYPES[topic]
+    return bytes(_types().serialize_cdr(_new(message_type, *fields), message_type))
+
+
+def decode(topic: str, data: bytes) -> Any:
+    return _types().deserialize_cdr(data, MESSAGE_TYPES[topic])
+
+
+def decode_positions(topic: str, data: bytes, count: int) -> FloatArray:
+    """Read a JointState that we wrote from its end, since decoding the names dominates a report.
+
+    After the positions come two 4-byte lengths; only the state has 8-aligned velocities between.
+    """
+    after = 8 + (4 + 8 * count if topic == STATE else 0)
+    return np.frombuffer(data, "<f8", count, len(data) - after - 8 * count)
+
+
+def header(stamp_ns: int, frame_id: str = "") -> object:
+    stamp = _new("builtin_interfaces/msg/Time", *divmod(stamp_ns, NANOSECONDS))
+    return _new("std_msgs/msg/Header", stamp, frame_id)
+
+
+def encode_chunk(actions: FloatArray) -> bytes:
+    steps, columns = actions.shape
+    dimensions = [
+        _new("std_msgs/msg/MultiArrayDimension", "step", steps, actions.size),
+        _new("std_msgs/msg/MultiArrayDimension", "column", columns, columns),
+    ]
+    return encode(CHUNK, _new("std_msgs/msg/MultiArrayLayout", dimensions, 0), actions.ravel())
+
+
+def encode_goal(goal: Trajectory, epoch_ns: int, joint_names: list[str]) -> bytes:
+    knots = np.stack([goal.positions_rad, goal.velocities_rad_s, goal.accelerations_rad_s2], axis=1)
+    points = [
+        _new(
+            "trajectory_msgs/msg/JointTrajectoryPoint",
+            *knot,
+            NO_VALUES,
+            _new("builtin_interfaces/msg/Duration", *divmod(offset_ns, NANOSECONDS)),
+        )
+        for knot, offset_ns in zip(
+            np.ascontiguousarray(knots, np.float64), goal.offsets_ns.tolist(), strict=True
+        )
+    ]
+    return encode(GOAL, header(epoch_ns + int(goal.stamp_ns)), joint_names, points)
+
+
+def decode_goal(data: bytes, epoch_ns: int) -> Trajectory:
+    message = decode(GOAL, data)
+    return Trajectory(
+        stamp_ns=_nanoseconds(message.header.stamp) - epoch_ns,
+        offsets_ns=np.array([_nanoseconds(point.time_from_start) for point in message.points]),
+        positions_rad=np.array([point.positions for point in message.points]),
+        velocities_rad_s=np.array([point.velocities for point in message.points]),
+        accelerations_rad_s2=np.array([point.accelerations for point in message.points]),
+    )
+
+
+def _new(message_type: str, *fields: Any) -> object:
+    return _types().types[message_type](*fields)
+
+
+def _nanoseconds(time: Any) -> int:
+    return int(time.sec * NANOSECONDS + time.nanosec)

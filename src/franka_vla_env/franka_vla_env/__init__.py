@@ -1,0 +1,1 @@
+"""One Gymnasium environment for the simulated and the real arm, and teleoperation on top of it."""

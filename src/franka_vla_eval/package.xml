@@ -1,0 +1,23 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_vla_eval</name>
+  <version>0.1.0</version>
+  <description>Scores policy servers, in simulation or on the arm.</description>
+  <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>franka_vla_client</exec_depend>
+  <exec_depend>franka_vla_core</exec_depend>
+  <exec_depend>franka_vla_data</exec_depend>
+  <exec_depend>franka_vla_sim</exec_depend>
+  <exec_depend>sim_datagen</exec_depend>
+
+  <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

@@ -1,0 +1,16 @@
+from setuptools import find_packages, setup
+
+NAME = "franka_vla_eval"
+
+setup(
+    name=NAME,
+    version="0.1.0",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={"": ["py.typed", "*.yaml", "*.jinja"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+    ],
+    install_requires=["av", "jinja2", "numpy", "pydantic", "scipy"],
+    extras_require={"test": ["pytest"]},
+)
