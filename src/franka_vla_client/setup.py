@@ -19,6 +19,7 @@ setup(
         "pillow",
         "pydantic",
         "rosbags",
+        "scipy",
         "typer",
         "zstandard",
     ],

@@ -199,10 +199,10 @@ def test_a_mesh_is_scaled_and_stands_upright(tmp_path, suffix):
     ("name", "content", "message"),
     [
         ("missing.obj", None, "No such file"),
-        ("thing.step", b"", "OBJ, STL or GLB"),
-        ("broken.glb", b"not a mesh", "cannot be read"),
-        ("empty.stl", b"", "empty or flat"),
-        ("flat.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "empty or flat"),
+        ("thing.step", b"", "Export STL or 3MF"),
+        ("broken.glb", b"not a mesh", "neither GLB nor"),
+        ("empty.stl", b"", "an empty file"),
+        ("flat.obj", b"v 0 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "is flat"),
     ],
 )
 def test_a_bad_mesh_file_is_named(tmp_path, name, content, message):
