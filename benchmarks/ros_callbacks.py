@@ -96,7 +96,7 @@ def connect(link):
     cameras = {name: Camera(link, RIG, name) for name in RIG.cameras}
     for part in (arm, *cameras.values()):
         part.require_live()
-    return RosRobot(link, RIG, arm, gripper, Goals(link, RIG), cameras)
+    return RosRobot(link, RIG, arm, gripper, Goals(link, RIG), cameras, is_rehearsal=False)
 
 
 def run_ticks(robot):
