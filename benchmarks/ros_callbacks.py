@@ -35,7 +35,7 @@ TICKS = 250
 TICK_S, TICKS_A_REQUEST = 0.02, 25
 LENIENT = {"motion": {"overlap_s": 0.5}, "guards": {"max_state_age_s": 1, "max_image_age_s": 2}}
 RIG = load_rig(overrides=LENIENT)
-NAMES = RIG.ros.driver_names(RIG.arm.prefix)
+NAMES = RIG.driver_names
 YARDSTICK = """
 import argparse, time
 started = time.process_time()

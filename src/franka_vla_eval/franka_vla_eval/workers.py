@@ -14,6 +14,7 @@ from multiprocessing.connection import Connection, wait
 from franka_vla_core.errors import Fault
 from franka_vla_eval.simulated_trial import TrialRequest, TrialResult, TrialRunner, WorkerConfig
 from franka_vla_sim.gpus import environment_for, visible_gpus
+from sim_datagen.deaths import exit_cause
 from sim_datagen.local_workers import thread_limits
 
 
@@ -107,9 +108,7 @@ class _Worker:
         try:
             answer: TrialResult | Exception = self.pipe.recv()
         except (EOFError, OSError):
-            status = self.close(wait_s=1)
-            how = signal.strsignal(-status) if status < 0 else f"exit status {status}"
-            return Crash(request, f"A worker died ({how}).")
+            return Crash(request, f"A worker died ({exit_cause(self.close(wait_s=1))}).")
         if isinstance(answer, Fault):  # Isaac Sim runs in a further process.
             self.close()
             return Crash(request, str(answer))

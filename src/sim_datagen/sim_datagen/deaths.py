@@ -1,6 +1,7 @@
 """Workers that die or hang: each episode gets several tries, and the user hears of every one."""
 
 import faulthandler
+import signal
 import sys
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -56,3 +57,8 @@ def watchdog() -> Iterator[Callable[[], None]]:
         )
     finally:
         faulthandler.cancel_dump_traceback_later()
+
+
+def exit_cause(status: int) -> str:
+    """Return how a process ended, in words. A negative status is a signal's number."""
+    return f"{signal.strsignal(-status)}" if status < 0 else f"exit status {status}"

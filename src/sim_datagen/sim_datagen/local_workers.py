@@ -3,7 +3,6 @@
 import json
 import os
 import selectors
-import signal
 import subprocess
 import sys
 from collections.abc import Generator, Mapping, Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError
 from franka_vla_sim.gpus import environment_for, visible_gpus
-from sim_datagen.deaths import Deaths
+from sim_datagen.deaths import Deaths, exit_cause
 from sim_datagen.recipe import Recipe
 
 type Order = tuple[int, Path]
@@ -119,8 +118,7 @@ class _Worker:
         """Read the answer to the last order. Return None if its episode is staged."""
         line = self.answers.readline()
         if not line.endswith(b"\n"):
-            status = self._process.wait()
-            return f"{signal.strsignal(-status)}" if status < 0 else f"exit status {status}"
+            return exit_cause(self._process.wait())
         answer = json.loads(line)
         if not answer:
             return None

@@ -21,7 +21,8 @@ class Camera:
         kind = CompressedImage if topics.compressed else Image
         self._images = Feed(link, kind, topics.image, reliable=rig.ros.reliable_images)
         self._info = Feed(link, CameraInfo, topics.info)
-        self._dropped_before = dropped_datagrams()
+        self._dropped_before = 0
+        """This process's count of dropped packets at the last `require_live`."""
 
     def require_live(self) -> None:
         self._dropped_before = dropped_datagrams()
@@ -40,7 +41,7 @@ class Camera:
 
     def check_health(self, controller_ns: int) -> None:
         age_s, silence_s = self._age_s(controller_ns), self._images.silence_s
-        self._info.poll()
+        self._info.poll()  # Keeps its silence true, which `_lost_images` goes by.
         if abs(age_s) <= self._limit_s:
             return
         # Images take time to arrive, so a dead camera's last one is too old before its silence is.

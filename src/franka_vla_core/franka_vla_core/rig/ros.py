@@ -14,6 +14,14 @@ CAMERA_NAMESPACE = "/cameras"
 COMPRESSED_SUFFIX = "/compressed"
 
 
+def arm_joint_names(prefix: str) -> tuple[str, ...]:
+    return tuple(f"{prefix}_joint{number}" for number in range(1, JOINT_COUNT + 1))
+
+
+def finger_joint_names(prefix: str) -> tuple[str, ...]:
+    return (f"{prefix}_finger_joint1", f"{prefix}_finger_joint2")
+
+
 def _absolute(name: str) -> str:
     if not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*/?", name, re.ASCII):
         raise ValueError("a ROS name has letters, digits and underscores between slashes")
@@ -80,11 +88,11 @@ class DriverNames:
 
     @property
     def joints(self) -> tuple[str, ...]:
-        return tuple(f"{self.prefix}_joint{number}" for number in range(1, JOINT_COUNT + 1))
+        return arm_joint_names(self.prefix)
 
     @property
     def fingers(self) -> tuple[str, ...]:
-        return (f"{self.prefix}_finger_joint1", f"{self.prefix}_finger_joint2")
+        return finger_joint_names(self.prefix)
 
     @property
     def controller_name(self) -> str:

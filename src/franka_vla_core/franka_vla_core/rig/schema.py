@@ -11,7 +11,7 @@ from franka_vla_core.camera import CameraName, CameraPose, Intrinsics, Reach
 from franka_vla_core.documents import Document
 from franka_vla_core.limits import ARM_LIMITS, JOINT_COUNT, ArmModel, JointLimits
 from franka_vla_core.policy_interface import PolicyInterface
-from franka_vla_core.rig.ros import DriverNames, RosSettings
+from franka_vla_core.rig.ros import DriverNames, RosSettings, arm_joint_names, finger_joint_names
 
 
 class Arm(Document):
@@ -40,11 +40,11 @@ class Arm(Document):
 
     @property
     def joint_names(self) -> tuple[str, ...]:
-        return tuple(f"{self.prefix}_joint{number}" for number in range(1, JOINT_COUNT + 1))
+        return arm_joint_names(self.prefix)
 
     @property
     def finger_names(self) -> tuple[str, ...]:
-        return (f"{self.prefix}_finger_joint1", f"{self.prefix}_finger_joint2")
+        return finger_joint_names(self.prefix)
 
 
 class Gripper(Document):
