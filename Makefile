@@ -7,7 +7,7 @@ SOURCES := pyproject.toml constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo setup setup-train setup-teleop setup-dev test lint test-python test-install format models pins
+.PHONY: help demo setup setup-train setup-teleop setup-warp setup-dev test lint test-python test-install format models experts pins
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "%-14s %s\n", $$1, $$2}'
@@ -24,8 +24,11 @@ setup-train: setup ## Add lerobot and PyTorch
 setup-teleop: setup ## Add pygame-ce, for the gamepad and the live view
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[teleop]'
 
+setup-warp: setup ## Add MuJoCo Warp, for physics and pictures on a GPU
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[warp]'
+
 setup-dev: setup-train ## Add what the tests need
-	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray,teleop]'
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray,teleop,warp]'
 	@# Its NumPy pin conflicts with lerobot's, and the tests do not depend on it.
 	$(UV) pip install --quiet --python $(BIN)/python --no-deps openpi-client==0.1.2
 
@@ -53,6 +56,11 @@ format: setup-dev ## Format the code and sort its imports
 models: setup ## Bake the shipped robots again
 	for model in src/franka_vla_core/franka_vla_core/embodiment/models/*.yaml; do \
 		$(BIN)/franka-vla bake $$model || exit; done
+
+experts: setup-train ## Train the shipped experts again, in out/experts
+	for task in open_drawer close_drawer pull push pick_place; do \
+		$(BIN)/franka-vla train-expert --task $$task --world mujoco --out out/experts/$$task || exit; \
+		cp out/experts/$$task/expert.json src/sim_datagen/sim_datagen/expert/learned/shipped/$$task.json; done
 
 pins: $(UV) ## Update constraints.txt after changing the dependencies
 	$(UV) pip compile --quiet pyproject.toml --all-extras --universal --python-version 3.12 \

@@ -10,6 +10,7 @@
   <exec_depend>franka_vla_core</exec_depend>
   <exec_depend>franka_vla_data</exec_depend>
   <exec_depend>franka_vla_sim</exec_depend>
+  <exec_depend>sim_datagen</exec_depend>
   <exec_depend>rclpy</exec_depend>
 
   <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->

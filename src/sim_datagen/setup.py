@@ -6,12 +6,12 @@ setup(
     name=NAME,
     version="0.1.0",
     packages=find_packages(include=[f"{NAME}*"]),
-    package_data={"": ["py.typed", "*.yaml", "*.jinja"]},
+    package_data={"": ["py.typed", "*.yaml", "*.jinja", "shipped/*.json"]},
     data_files=[
         ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
         (f"share/{NAME}", ["package.xml"]),
     ],
-    install_requires=["numpy", "pydantic", "pyyaml", "scipy", "trimesh", "typer"],
+    install_requires=["matplotlib", "numpy", "pydantic", "pyyaml", "scipy", "trimesh", "typer"],
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [

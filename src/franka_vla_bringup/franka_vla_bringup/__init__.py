@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from franka_vla_env.env import FrankaEnv
+    from franka_vla_env.vector_env import FrankaVectorEnv
 
-__all__ = ["FrankaEnv"]
+__all__ = ["FrankaEnv", "FrankaVectorEnv"]
+_MODULES = {"FrankaEnv": "env", "FrankaVectorEnv": "vector_env"}
 
 # `gymnasium.make` may come after another import of this package, so that cannot wait for it.
 # The robot's laptop need not have Gymnasium.
@@ -16,6 +18,6 @@ if find_spec("gymnasium"):
 
 
 def __getattr__(name: str) -> object:
-    if name != "FrankaEnv":
+    if name not in _MODULES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return import_module("franka_vla_env.env").FrankaEnv
+    return getattr(import_module(f"franka_vla_env.{_MODULES[name]}"), name)

@@ -13,7 +13,7 @@ PACKAGES = sorted(path.parent.name for path in SOURCES.glob("*/package.xml"))
 OPTIONAL = {
     *("lerobot", "safetensors", "torch", "torchvision", "tqdm", "transformers"),  # train
     *("accelerate", "peft", "psutil"),  # train
-    *("ray", "pygame"),  # the other extras
+    *("ray", "pygame", "warp", "mujoco_warp", "stable_baselines3"),  # the other extras
     *("curobo", "carb", "isaacsim", "omni", "pxr", "openpi", "openpi_client", "tyro"),  # apart
 }
 BROUGHT_ALONG = {"pydantic_core": "pydantic", "mpl_toolkits": "matplotlib"}

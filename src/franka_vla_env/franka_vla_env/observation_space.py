@@ -36,18 +36,24 @@ def _share_prompt(space: Prompt, index: int, value: str, shared_memory: Any) -> 
     _shared_prompts(space, shared_memory)[index] = value
 
 
-def observation_space(rig: Rig) -> spaces.Dict:
-    interface, limits, vectors = rig.policy, rig.limits, rig.vectors
+def state_space(rig: Rig) -> spaces.Box:
+    limits = rig.limits
     joints_rad = np.array(
         [limits.lower_rad - _JOINT_SLACK_RAD, limits.upper_rad + _JOINT_SLACK_RAD]
     )
-    opening_m = np.array([[-_FINGER_SLACK_M], [vectors.finger_travel_m + _FINGER_SLACK_M]])
+    return _between(rig.vectors.encode_state(joints_rad, np.tile(_openings_m(rig), 2)))
+
+
+def observation_space(rig: Rig) -> spaces.Dict:
+    interface = rig.policy
     entries: dict[str, Space[Any]] = {
-        interface.state_key: _between(vectors.encode_state(joints_rad, np.tile(opening_m, 2))),
+        interface.state_key: state_space(rig),
         interface.prompt_key: Prompt(),
     }
     if interface.gripper_state_key:
-        entries[interface.gripper_state_key] = _between(vectors.from_opening_m(opening_m))
+        entries[interface.gripper_state_key] = _between(
+            rig.vectors.from_opening_m(_openings_m(rig))
+        )
     size = (interface.image_height, interface.image_width)
     shape = (3, *size) if interface.image_layout == "chw" else (*size, 3)
     images: dict[str, Space[Any]] = {
@@ -55,6 +61,10 @@ def observation_space(rig: Rig) -> spaces.Dict:
     }
     entries |= {interface.images_key: spaces.Dict(images)} if interface.images_key else images
     return spaces.Dict(entries)
+
+
+def _openings_m(rig: Rig) -> NDArray[np.float64]:
+    return np.array([[-_FINGER_SLACK_M], [rig.vectors.finger_travel_m + _FINGER_SLACK_M]])
 
 
 def _between(ends: NDArray[np.floating[Any]]) -> spaces.Box:

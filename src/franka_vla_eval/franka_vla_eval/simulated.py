@@ -22,7 +22,7 @@ from franka_vla_sim.worlds import WorldName, require_world
 from sim_datagen.user_files import UserFiles
 from sim_datagen.workers import open_pool
 from sim_datagen.workers.local import InProcessPool
-from sim_datagen.workers.pool import Death, Pool, Workload
+from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
 
 TRIES = 3
 MAX_ABANDONED_TRIALS = 3
@@ -76,7 +76,7 @@ def evaluate_in_simulation(
     workload = Workload[TrialRequest, TrialResult](
         runner,
         files,
-        needs_gpu=options.world == "isaac",
+        gpu_use=gpu_use_of(options.world),
         fault_is_death=True,  # A fault of the run itself is in its result.
         servers=[policy.server for policy in terms.policies.values()],
     )

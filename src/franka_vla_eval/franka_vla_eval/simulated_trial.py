@@ -149,7 +149,7 @@ class TrialRunner:
         )
         if attempt.outcome not in request.outcomes_on_video:
             return attempt, None
-        if self._world_name == "mujoco":  # A second Isaac Sim would take gigabytes.
+        if self._world_name != "isaac":  # A second Isaac Sim would take gigabytes.
             world = self._world(view_size(rig))
             world.reset(scene.layout, scene.looks)
         return attempt, video.encode(world, robot.world_state, view_size(rig))

@@ -8,7 +8,7 @@ from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.observation import recorded_image
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.reports import encode_webm
-from franka_vla_sim.world import World, WorldState
+from franka_vla_sim.world import World, WorldState, rendered
 
 PERIOD_S = 0.4
 MAX_FRAMES = 40
@@ -41,6 +41,6 @@ class TrialVideo:
     def encode(self, world: World, last: WorldState, size: tuple[int, int]) -> bytes:
         """Return WebM of the cameras side by side. `world` must still hold the scene."""
         stride = math.ceil(len(self._states) / MAX_FRAMES) or 1
-        frames = (world.render(state, self._cameras) for state in [*self._states[::stride], last])
+        frames = rendered(world, [*self._states[::stride], last], self._cameras)
         views = (np.hstack([recorded_image(one, size) for one in each.values()]) for each in frames)
         return encode_webm(views, FRAME_RATE_HZ, _CRF)

@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -14,7 +14,7 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.camera_model import SimulatedCamera
 from franka_vla_sim.appearance.looks import Looks, plain_looks
 from franka_vla_sim.layout import ArmFlaws, Layout
-from franka_vla_sim.world import PHYSICS_RATE_HZ, Labels, World, WorldState
+from franka_vla_sim.world import PHYSICS_RATE_HZ, Labels, World, WorldState, rendered
 
 _SPEED_NOISE_PER_S = 20.0
 """Times the noise of a position. A driver filters the speed that it reports."""
@@ -64,8 +64,13 @@ class FlawedWorld:
         self, state: WorldState, cameras: Sequence[CameraName]
     ) -> dict[CameraName, CameraFrame]:
         state = state.pictured or state
-        frames = self.ideal.render(state, cameras)
-        return {name: self._cameras[name].taken(frame, state) for name, frame in frames.items()}
+        return self._taken(self.ideal.render(state, cameras), state)
+
+    def render_all(
+        self, states: Sequence[WorldState], cameras: Sequence[CameraName]
+    ) -> Iterator[dict[CameraName, CameraFrame]]:
+        states = [state.pictured or state for state in states]
+        return map(self._taken, rendered(self.ideal, states, cameras), states)
 
     def render_labels(
         self, state: WorldState, cameras: Sequence[CameraName]
@@ -74,6 +79,11 @@ class FlawedWorld:
 
     def close(self) -> None:
         self.ideal.close()
+
+    def _taken(
+        self, frames: dict[CameraName, CameraFrame], state: WorldState
+    ) -> dict[CameraName, CameraFrame]:
+        return {name: self._cameras[name].taken(frame, state) for name, frame in frames.items()}
 
     def _begin(self, layout: Layout, looks: Looks) -> None:
         self._flaws = flaws = layout.arm_flaws

@@ -1,8 +1,8 @@
 """What tasks, experts and the simulated arm need of a simulator."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -90,3 +90,21 @@ class World(Protocol):
         """Return the depth and segmentation that belong to the pictures of `render`."""
 
     def close(self) -> None: ...
+
+
+@runtime_checkable
+class DrawsInBatches(Protocol):
+    """A `World` that is quicker when it is given many states at once."""
+
+    def render_all(
+        self, states: Sequence[WorldState], cameras: Sequence[CameraName]
+    ) -> Iterator[dict[CameraName, CameraFrame]]: ...
+
+
+def rendered(
+    world: World, states: Sequence[WorldState], cameras: Sequence[CameraName]
+) -> Iterator[dict[CameraName, CameraFrame]]:
+    """Yield the pictures of each state, as quickly as the world can."""
+    if isinstance(world, DrawsInBatches):
+        return world.render_all(states, cameras)
+    return (world.render(state, cameras) for state in states)

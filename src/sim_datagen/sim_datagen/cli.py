@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, get_args
+from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
 import typer
 
@@ -85,6 +85,17 @@ def generate(
     ] = None,
     world: Annotated[WorldName, typer.Option(help="The simulator.")] = "mujoco",
     planner: Annotated[PlannerName, typer.Option(help="The expert's motion planner.")] = "cpu",
+    expert: Annotated[
+        Literal["scripted", "learned"], typer.Option(help="Follow the task's steps, or a network.")
+    ] = "scripted",
+    expert_folder: Annotated[
+        list[Path] | None,
+        typer.Option(
+            metavar="DIR",
+            help="What train-expert wrote for a task.",
+            show_default="the shipped one",
+        ),
+    ] = None,
     objects: Objects = "seen",
     start: ArmStart = "varied",
     user_objects: UserObjects = None,
@@ -123,6 +134,8 @@ def generate(
         perturb=perturb,
         world=world,
         planner=planner,
+        expert=expert,
+        expert_folders=expert_folder or (),
     )
     start_s = time.monotonic()
     with exit_on_signals("No finished episode is lost: the same command continues."):

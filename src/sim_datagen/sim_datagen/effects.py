@@ -20,18 +20,31 @@ def require_no_contradiction(rig: Rig, settings: GenerationSettings) -> None:
             f"--perturb shows the way back to the expert's path, which one step of {mode} cannot "
             "express. Leave it out, or set policy.action_mode to absolute or pose in the rig."
         )
+    _require_fitting_expert(settings)
     varied = settings.randomization
     if varied.texture_folder and not varied.textures:
         raise InputError("--texture-folder has no effect with --no-textures. Give only one.")
     if varied.backdrops:
-        if settings.world == "isaac":
-            raise InputError("Isaac Sim cannot draw --backdrops. Leave it out, or use MuJoCo.")
+        if settings.world != "mujoco":
+            name = "Isaac Sim" if settings.world == "isaac" else "Warp"
+            raise InputError(f"{name} cannot draw --backdrops. Leave it out, or use MuJoCo.")
         if not rig.randomization.backdrop_share:
             raise InputError(
                 "--backdrops has no effect while the rig's randomization.backdrop_share is 0. "
                 "Raise it."
             )
         read_backdrops(varied.backdrops, rig)
+
+
+def _require_fitting_expert(settings: GenerationSettings) -> None:
+    if settings.expert == "scripted":
+        if settings.expert_folders:
+            raise InputError("--expert-folder has no effect without --expert learned. Give both.")
+    elif settings.perturb or settings.planner != "cpu":
+        option = "--perturb" if settings.perturb else "--planner"
+        raise InputError(
+            f"{option} has no effect on a learned expert, which plans no path. Leave it out."
+        )
 
 
 def require_effects(rig: Rig, settings: GenerationSettings, episodes: int) -> None:

@@ -6,6 +6,9 @@ from collections.abc import Iterable
 from franka_vla_core.errors import FrankaVlaError
 from franka_vla_sim.world import WorldState
 
+FORCE_GUARD_SHARE = 0.75
+"""A demonstration presses with at most this share of the force at which the client stops."""
+
 
 class AttemptFailed(FrankaVlaError):
     """`reason` is one of a few short phrases, to count by; the message adds the particulars."""

@@ -25,7 +25,7 @@ from sim_datagen.planning.planners import require_planner
 from sim_datagen.production import FAILURES_NOTE, EpisodeRequest, EpisodeRunner
 from sim_datagen.settings import GenerationSettings
 from sim_datagen.workers import open_pool
-from sim_datagen.workers.pool import Death, Pool, Workload
+from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
 
 __all__ = ["GenerationReport", "GenerationSettings", "generate_dataset"]
 
@@ -105,7 +105,7 @@ def generate_dataset(
     workload = Workload[EpisodeRequest, FailureReport | None](
         partial(EpisodeRunner, spec),
         spec.settings.files,
-        settings.needs_gpu,
+        gpu_use_of(settings.world, settings.planner),
         fault_is_death=settings.world == "isaac",
     )
     try:
@@ -175,8 +175,9 @@ def _next_attempt(
             f"The task {task} {'never succeeded' if is_first else 'kept failing'}: all "
             f"{len(failures)} attempts at episode {index} failed ({tally(failures)}), the last"
         )
+    suspect = "the task's steps" if settings.expert == "scripted" else "the expert's training"
     raise FrankaVlaError(
-        f"{problem} {last.account}. Look at the pictures named above, and check the task's steps, "
+        f"{problem} {last.account}. Look at the pictures named above, and check {suspect}, "
         "its objects and the rig's workspace."
     )
 

@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 from pydantic import JsonValue
 
+from franka_vla_core.cameras.camera import CameraFrame, CameraName
 from franka_vla_data.description import TASK_EXTRA, task_code
 from franka_vla_data.labels import FrameLabels
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_sim.appearance.contact_sheet import VIEW_WIDTH, storyboard
 from franka_vla_sim.scenes import Scene, build_scene
 from franka_vla_sim.stored import scene_record
-from franka_vla_sim.world import World, WorldState
+from franka_vla_sim.world import World, WorldState, rendered
 from franka_vla_sim.worlds import open_world
 from sim_datagen.dataset_spec import DatasetSpec
 from sim_datagen.expert import AttemptFailed, demonstrate
+from sim_datagen.expert.learned.expert import task_name
+from sim_datagen.expert.learned.runner import demonstrate_learned
 from sim_datagen.extras import extra_values
 from sim_datagen.failure_log import FailureReport, step_in_words
 from sim_datagen.planning.planner import Planner
@@ -78,11 +81,20 @@ def produce_episode(
     local, index, failures = local or spec.settings, request.index, request.failures
     planner = planner or open_planner(spec.rig, local.planner)
     scene = build_scene(local.scene_spec(index, len(failures)), spec.rig)
+    task = str(spec.settings.scene_spec(index).task)
     try:
-        shown = demonstrate(scene, world, spec.rig, local.perturb, planner)
+        if spec.experts:
+            shown = demonstrate_learned(scene, world, spec.rig, spec.experts[task_name(task)])
+        else:
+            shown = demonstrate(scene, world, spec.rig, local.perturb, planner)
     except AttemptFailed as failure:
         assert scene.task
-        account = f"{step_in_words(scene.task.steps, failure.step)}: {failure}"
+        when = (
+            "with the learned expert"
+            if spec.experts
+            else step_in_words(scene.task.steps, failure.step)
+        )
+        account = f"{when}: {failure}"
         if failure.reason in request.unpictured or not failure.states:
             return FailureReport(failure.reason, account, None)
         picture = _picture(spec, world, scene, failure.states, f"Failed {account}")
@@ -91,14 +103,14 @@ def produce_episode(
         local.files.require_unchanged(spec.modified_ns)
     parts = [part.name for part in scene.layout.parts]
     extras = extra_values(shown.states, parts, spec.rig, spec.description.extras)
-    task = str(spec.settings.scene_spec(index).task)
     extras[TASK_EXTRA] = np.full((len(shown.states), 1), float(task_code(task)))
     stored_scene, notes = scene_record(scene, spec.settings.scene_spec(index, len(failures)))
     notes[FAILURES_NOTE] = list(failures)
     with EpisodeRecorder(folder, spec.description) as recorder:
-        for state in shown.states:
+        pictures = rendered(world, shown.states, list(spec.description.contract.cameras))
+        for state, frames in zip(shown.states, pictures, strict=True):
             on_progress()
-            notes |= _record_frame(spec, world, state, recorder)
+            notes |= _record_frame(spec, world, state, frames, recorder)
         recorder.finish(
             spec.rig.vectors.encode_state(
                 np.array([state.joints_rad for state in shown.states]),
@@ -118,18 +130,21 @@ def _picture(
 ) -> bytes:
     """Draw at the cameras' own size if the dataset's pictures are too small to show much."""
     size = spec.settings.image_size
-    if size is None or size[0] >= VIEW_WIDTH or spec.settings.world != "mujoco":
+    if size is None or size[0] >= VIEW_WIDTH or spec.settings.world == "isaac":
         return storyboard(world, scene, states, caption)
-    with closing(open_world(spec.rig)) as sharp:
+    with closing(open_world(spec.rig, world=spec.settings.world)) as sharp:
         return storyboard(sharp, scene, states, caption)
 
 
 def _record_frame(
-    spec: DatasetSpec, world: World, state: WorldState, recorder: EpisodeRecorder
+    spec: DatasetSpec,
+    world: World,
+    state: WorldState,
+    frames: dict[CameraName, CameraFrame],
+    recorder: EpisodeRecorder,
 ) -> dict[str, JsonValue]:
     """Return the notes that are needed to read the frame."""
-    cameras = list(spec.description.contract.cameras)
-    images = {name: frame.rgb for name, frame in world.render(state, cameras).items()}
+    cameras, images = list(frames), {name: frame.rgb for name, frame in frames.items()}
     if not spec.description.labels:
         recorder.add_frame(images)
         return {}

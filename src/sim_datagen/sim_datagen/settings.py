@@ -1,7 +1,7 @@
 """The settings that, with a rig, decide every episode of a dataset."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, field_validator
@@ -43,6 +43,9 @@ class GenerationSettings(Document):
     """Whether to store depth and segmentation."""
     world: WorldName = "mujoco"
     planner: PlannerName = "cpu"
+    expert: Literal["scripted", "learned"] = "scripted"
+    expert_folders: tuple[Path, ...] = ()
+    """What `train-expert` wrote. A task that has none here takes its shipped expert."""
 
     @field_validator("task")
     @classmethod
@@ -55,10 +58,6 @@ class GenerationSettings(Document):
     def tasks(self) -> tuple[str, ...]:
         """Without their weights. They are also the tasks of the first episodes."""
         return tuple(weighted(entry)[0] for entry in _listed(self.task))
-
-    @property
-    def needs_gpu(self) -> bool:
-        return self.world == "isaac" or self.planner == "curobo"
 
     @property
     def files(self) -> UserFiles:

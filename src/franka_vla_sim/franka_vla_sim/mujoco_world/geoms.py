@@ -34,21 +34,27 @@ def friction(sliding: float) -> tuple[float, float, float]:
     return sliding, _TWIST_FRICTION_M, _ROLL_FRICTION_M
 
 
+def geom_type(shape: Shape) -> int:
+    """Return the `mjtGeom` that a convex shape becomes."""
+    (x, y, z), kinds = shape.size_m, mujoco.mjtGeom
+    if shape.kind in ("hull", "mesh"):
+        return int(kinds.mjGEOM_MESH)
+    if shape.kind in ("box", "cylinder"):
+        return int(kinds.mjGEOM_BOX if shape.kind == "box" else kinds.mjGEOM_CYLINDER)
+    if shape.kind == "capsule" and z > x:
+        return int(kinds.mjGEOM_CAPSULE)
+    return int(kinds.mjGEOM_SPHERE if x == y == z else kinds.mjGEOM_ELLIPSOID)
+
+
 def add_shape(spec: mujoco.MjSpec, body: mujoco.MjsBody, shape: Shape, **settings: Any) -> None:
     """Add a convex shape."""
     x, y, z = (extent / 2 for extent in shape.size_m)
-    kinds = mujoco.mjtGeom
-    if shape.kind in ("hull", "mesh"):
+    kind, kinds = mujoco.mjtGeom(geom_type(shape)), mujoco.mjtGeom
+    if kind == kinds.mjGEOM_MESH:
         name, corners = f"mesh {len(spec.meshes)}", own_corners(shape)
         spec.add_mesh(name=name, uservert=corners.ravel(), maxhullvert=MAX_HULL_VERTICES)
-        form = {"type": kinds.mjGEOM_MESH, "meshname": name}
-    elif shape.kind == "box":
-        form = {"type": kinds.mjGEOM_BOX, "size": (x, y, z)}
-    elif shape.kind == "cylinder":
-        form = {"type": kinds.mjGEOM_CYLINDER, "size": (x, z, 0)}
-    elif shape.kind == "capsule" and z > x:
-        form = {"type": kinds.mjGEOM_CAPSULE, "size": (x, z - x, 0)}
+        settings["meshname"] = name
     else:
-        kind = kinds.mjGEOM_SPHERE if x == y == z else kinds.mjGEOM_ELLIPSOID
-        form = {"type": kind, "size": (x, y, z)}
-    body.add_geom(**form, **placed(shape.pose), **settings)
+        round_sizes = {kinds.mjGEOM_CYLINDER: (x, z, 0), kinds.mjGEOM_CAPSULE: (x, z - x, 0)}
+        settings["size"] = round_sizes.get(kind, (x, y, z))
+    body.add_geom(type=kind, **placed(shape.pose), **settings)

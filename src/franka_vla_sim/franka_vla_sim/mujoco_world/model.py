@@ -7,7 +7,7 @@ import mujoco
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_sim.cell import solid_table
-from franka_vla_sim.layout import Joint, Layout, Part
+from franka_vla_sim.layout import Joint, Layout, Part, Shape
 from franka_vla_sim.meshes.solids import convex_pieces, volume_m3
 from franka_vla_sim.mujoco_world.geoms import (
     ARM_BITS,
@@ -107,7 +107,7 @@ def add_part(spec: mujoco.MjSpec, part: Part) -> None:
         _add_joint(body, part.mobility)
     elif part.mobility == "free":
         body.add_freejoint()
-    solid = convex_pieces([shape for shape in part.shapes if shape.collides] or part.shapes)
+    solid = solid_pieces(part)
     volumes = [volume_m3(shape) for shape in solid]
     for shape, volume in zip(solid, volumes, strict=True):
         can_roll = part.mobility == "free" and shape.kind != "box"
@@ -120,6 +120,11 @@ def add_part(spec: mujoco.MjSpec, part: Part) -> None:
             condim=6 if can_roll else 3,
             **(_collision_bits(part) if shape.collides else {"contype": 0, "conaffinity": 0}),
         )
+
+
+def solid_pieces(part: Part) -> list[Shape]:
+    """Return the convex pieces that collide or, if none do, those that give the part its mass."""
+    return convex_pieces([shape for shape in part.shapes if shape.collides] or part.shapes)
 
 
 def _collision_bits(part: Part) -> dict[str, Any]:

@@ -1,20 +1,24 @@
 """One scene in motion: stepping it, and reading its state."""
 
-from collections import defaultdict
-
 import mujoco
 import numpy as np
 
-from franka_vla_core.embodiment.description import part_of
 from franka_vla_core.embodiment.embodiment import Embodiment
 from franka_vla_core.errors import Fault
 from franka_vla_core.support.arrays import FloatArray
-from franka_vla_sim.layout import Joint, Layout
+from franka_vla_sim.layout import Layout
 from franka_vla_sim.mujoco_world.model import SUBSTEPS, TABLE
-from franka_vla_sim.world import PHYSICS_RATE_HZ, Contact, WorldState
+from franka_vla_sim.mujoco_world.state import (
+    StateReader,
+    opening_addresses,
+    pressing_geoms,
+    start_positions,
+)
+from franka_vla_sim.world import PHYSICS_RATE_HZ, WorldState
 
-_FINGERS_STILL_M_S = 0.001
-_FINGERS_STILL_STEPS = 2
+DIVERGED = "The simulation diverged. Check that no two parts start inside each other."
+FINGERS_STILL_M_S = 0.001
+FINGERS_STILL_STEPS = 2
 
 # Each substep's share of the way from the last reference to the next. The integrator takes
 # positions from the start of a substep, and velocities from its end.
@@ -27,33 +31,20 @@ class MujocoPhysics:
 
     def __init__(self, model: mujoco.MjModel, robot: Embodiment, layout: Layout) -> None:
         self.model, self.data = model, mujoco.MjData(model)
+        self._reader = StateReader(model, robot, layout)
         self._first_scene_body = first = model.body(TABLE).id
-        names = [model.body(index).name for index in range(model.nbody)]
-        self._names = [*map(part_of, names[:first]), *names[first:]]
-        self._reported_body = np.array([self._names.index(name) for name in self._names])
         self._arm, self._finger_motors = slice(robot.joint_count), slice(robot.joint_count, None)
-        self._openings = model.jnt_qposadr[model.actuator_trnid[self._finger_motors, 0]]
-        self._travel_m = robot.finger_travel_m
+        self._openings, self._travel_m = opening_addresses(model, robot), robot.finger_travel_m
         self._stiffness = np.array(robot.arm.motors.stiffness_nm_rad)
         self._damping = np.array(robot.arm.motors.damping_nm_s_rad)
-        self._parts = {part.name: model.body(part.name).id for part in layout.parts}
-        self._joint_addresses = {}
-        for part in layout.parts:
-            if isinstance(part.mobility, Joint):
-                self._joint_addresses[part.name] = int(model.joint(part.name).qposadr[0])
-                self.data.qpos[self._joint_addresses[part.name]] = part.mobility.start
         self._spring_nm = self._stiffness * layout.start_rad
         self._damper_nm = np.zeros(robot.joint_count)
         self._steps, self._forces_n = 0, np.zeros((SUBSTEPS, first - 1, 3))
         self._closing: float = False
-        self._finger_still_steps = _FINGERS_STILL_STEPS
-        self.data.qpos[self._arm], self.data.ctrl[self._arm] = layout.start_rad, self._spring_nm
-        self.data.qpos[self._openings] = self.data.ctrl[self._finger_motors] = self._travel_m
-        for link in robot.links:
-            if link.joint and link.joint.follows:
-                self.data.joint(link.name).qpos = np.polyval(
-                    link.joint.follows[::-1], self._travel_m
-                )
+        self._finger_still_steps = FINGERS_STILL_STEPS
+        self.data.qpos = start_positions(model, robot, layout)
+        self.data.ctrl[self._arm] = self._spring_nm
+        self.data.ctrl[self._finger_motors] = self._travel_m
         mujoco.mj_forward(model, self.data)
 
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: float) -> None:
@@ -77,45 +68,18 @@ class MujocoPhysics:
         self._steps += 1
         # MuJoCo answers a diverged step by starting again from time zero.
         if data.time < self._steps / PHYSICS_RATE_HZ - model.opt.timestep / 2:
-            raise Fault("The simulation diverged. Check that no two parts start inside each other.")
-        if self._finger_still_steps < _FINGERS_STILL_STEPS:
-            still = abs(data.qvel[self._openings[0]]) < _FINGERS_STILL_M_S
+            raise Fault(DIVERGED)
+        if self._finger_still_steps < FINGERS_STILL_STEPS:
+            still = abs(data.qvel[self._openings[0]]) < FINGERS_STILL_M_S
             self._finger_still_steps = self._finger_still_steps + 1 if still else 0
 
     def state(self) -> WorldState:
-        model, data = self.model, self.data
-        mujoco.mj_kinematics(model, data)  # a step leaves the poses of before its last substep
-        bodies = list(self._parts.values())
-        poses = np.zeros((len(bodies), 4, 4))
-        poses[:, :3, :3] = data.xmat[bodies].reshape(-1, 3, 3)
-        poses[:, :3, 3], poses[:, 3, 3] = data.xpos[bodies], 1
-        # A part is a tree of its own, so `cvel` is the velocity of its centre of mass.
-        speeds = np.linalg.norm(data.cvel[bodies, 3:], axis=1).tolist()
-        return WorldState(
+        # A step leaves the poses of before its last substep.
+        mujoco.mj_kinematics(self.model, self.data)
+        return self._reader.state(
+            self.data,
             time_s=self._steps / PHYSICS_RATE_HZ,
-            joints_rad=data.qpos[self._arm].copy(),
-            velocities_rad_s=data.qvel[self._arm].copy(),
-            fingers_m=data.qpos[self._openings].clip(0, self._travel_m),
-            gripper_busy=self._finger_still_steps < _FINGERS_STILL_STEPS,
+            gripper_busy=self._finger_still_steps < FINGERS_STILL_STEPS,
             external_force_n=self._forces_n.sum(axis=(0, 1)) / SUBSTEPS,
-            part_poses=dict(zip(self._parts, poses, strict=True)),
-            part_speeds_m_s=dict(zip(self._parts, speeds, strict=True)),
-            part_joints={name: float(data.qpos[at]) for name, at in self._joint_addresses.items()},
-            contacts=self._contacts(),
-        )
-
-    def _contacts(self) -> tuple[Contact, ...]:
-        """Return the normal force between each pair of bodies."""
-        found = self.data.contact
-        active = found.efc_address >= 0
-        # With elliptic cones a contact's first row is its normal.
-        normals_n = self.data.efc_force[found.efc_address[active]]
-        bodies = self._reported_body[self.model.geom_bodyid[found.geom[active]]]
-        pressing: dict[tuple[int, int], float] = defaultdict(float)
-        for pair, normal_n in zip(bodies.tolist(), normals_n.tolist(), strict=True):
-            pressing[min(pair), max(pair)] += normal_n
-        return tuple(
-            Contact(self._names[first], self._names[second], force_n)
-            for (first, second), force_n in pressing.items()
-            if force_n > 0
+            contacts=self._reader.contacts(*pressing_geoms(self.data)),
         )

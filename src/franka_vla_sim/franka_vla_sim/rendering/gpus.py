@@ -21,6 +21,14 @@ def visible_gpus() -> list[int]:
     return chosen_gpus(listing, os.environ.get(VISIBLE_VARIABLE))
 
 
+def usable_gpus() -> list[int]:
+    """Return the `visible_gpus`, or none on a machine where that would be an error."""
+    try:
+        return visible_gpus()
+    except InputError:
+        return []
+
+
 def chosen_gpus(listing: str, choice: str | None) -> list[int]:
     """`listing` has a number and a UUID on each line, and `choice` has either between commas."""
     uuids = dict(line.split(", ") for line in listing.splitlines())

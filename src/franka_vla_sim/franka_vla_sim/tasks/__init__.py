@@ -2,6 +2,7 @@
 
 from franka_vla_sim.tasks.containment import inside, place_in, put_in, take_out
 from franka_vla_sim.tasks.elbow_room import place_clear
+from franka_vla_sim.tasks.goal import Goal
 from franka_vla_sim.tasks.skills import operate, pick, put, shove, slide
 from franka_vla_sim.tasks.stage import Prop, Stage, place_fixture
 from franka_vla_sim.tasks.steps import Bring, Grasp, Operate, Reach, Release, Shift, Withdraw
@@ -17,8 +18,8 @@ from franka_vla_sim.tasks.success import (
 from franka_vla_sim.tasks.task import Task
 
 __all__ = [
-    "Bring", "Grasp", "Operate", "Prop", "Reach", "Release", "Shift", "Stage", "Task", "Withdraw",
-    "all_of", "inside", "joint_between", "left_alone", "operate", "pick", "place_clear",
+    "Bring", "Goal", "Grasp", "Operate", "Prop", "Reach", "Release", "Shift", "Stage", "Task",
+    "Withdraw", "all_of", "inside", "joint_between", "left_alone", "operate", "pick", "place_clear",
     "place_fixture", "place_in", "put", "put_in", "rests_on", "seated_in", "shove", "slide",
     "stands_at", "take_out", "touched_by",
 ]  # fmt: skip

@@ -1,10 +1,13 @@
 """What a task's file declares for one scene."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import cast
 
 import numpy as np
 
+from franka_vla_sim.objects.item import Item
+from franka_vla_sim.tasks.goal import Goal, goal_of
 from franka_vla_sim.tasks.stage import Stage
 from franka_vla_sim.tasks.steps import Reach, Step
 from franka_vla_sim.tasks.success import Success
@@ -14,25 +17,39 @@ MIN_SPEED_M_S = 0.005
 
 @dataclass(frozen=True)
 class Task:
-    """A task in one scene: its prompts, the steps that an expert takes, and its success test."""
+    """A task in one scene: its prompts, an expert's steps or its goal, and its success test."""
 
     prompts: Sequence[str]
     """Wordings that are all true of this scene. One is drawn."""
-    steps: Sequence[Step]
-    success: Success
+    steps: Sequence[Step] = ()
+    success: Success = field(default=cast(Success, None), repr=False)
+    """It is needed, and has a default only so that `steps` can be left out before it."""
     allows_distractors: bool = True
     """Not if a prompt speaks of everything on the table."""
+    goal: Goal | None = None
+    """For a learned expert. By default it follows from steps that move one part once."""
 
-    def problem(self, part_names: set[str]) -> str | None:
-        """Return what is wrong with this declaration, and the remedy."""
+    @property
+    def learnable_goal(self) -> Goal | None:
+        return self.goal or goal_of(self.steps)
+
+    def problem(self, items: Mapping[str, Item]) -> str | None:
+        """Return what is wrong with this declaration among these parts, and the remedy."""
         worded = all(isinstance(prompt, str) and prompt.strip() for prompt in self.prompts)
         if isinstance(self.prompts, str) or not self.prompts or not worded:
             return "prompts must be a list of one or more sentences"
-        if not self.steps or not all(isinstance(step, Step) for step in self.steps):
+        if not self.steps and self.goal is None:
+            return "steps must be one flat list of steps, unless you give a goal to learn from"
+        if not all(isinstance(step, Step) for step in self.steps):
             return "steps must be one flat list of steps. Unpack a skill, as in *pick(cube)"
         if not callable(self.success):
             return "success must be a function of the world's state, such as rests_on(cube, plate)"
-        return next(filter(None, (_step_problem(step, part_names) for step in self.steps)), None)
+        if not isinstance(self.goal, Goal | None):
+            return 'goal must be a Goal, as in Goal("cube", grasp=(0, 0, 0.02), to=(0.5, 0, 0))'
+        problems = [_step_problem(step, set(items)) for step in self.steps]
+        return next(
+            filter(None, [*problems, self.goal.problem(items) if self.goal else None]), None
+        )
 
 
 def _step_problem(step: Step, part_names: set[str]) -> str | None:

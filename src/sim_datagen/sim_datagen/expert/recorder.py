@@ -10,12 +10,13 @@ from franka_vla_core.embodiment.description import FINGERS
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
+from franka_vla_sim.tasks.success import Success
 from franka_vla_sim.world import PHYSICS_RATE_HZ, World, WorldState
-from sim_datagen.failure import AttemptFailed
+from sim_datagen.failure import FORCE_GUARD_SHARE, AttemptFailed
 
-FORCE_GUARD_SHARE = 0.75
-"""A demonstration presses with at most this share of the force at which the client stops."""
+NOT_ACHIEVED = "task not achieved"
 _SETTLING_S = 0.1
+_MAX_SETTLING_S = 1.5
 
 type Pairs = frozenset[frozenset[str]]
 
@@ -42,7 +43,7 @@ class Recorder:
     """Plays an expert's targets in a world that has just been reset, and keeps what happens."""
 
     def __init__(self, world: World, rig: Rig) -> None:
-        self._substeps, remainder = divmod(PHYSICS_RATE_HZ, rig.policy.step_rate_hz)
+        self.substeps, remainder = divmod(PHYSICS_RATE_HZ, rig.policy.step_rate_hz)
         if remainder:
             raise InputError(
                 f"Demonstrations are simulated at {PHYSICS_RATE_HZ} Hz, so they cannot be recorded "
@@ -65,24 +66,45 @@ class Recorder:
     def play(self, labels_rad: FloatArray, played_rad: FloatArray, allowed: list[Pairs]) -> None:
         """Move through `played_rad` from rest to rest, and record `labels_rad` as the actions."""
         knots = np.vstack([self.reference_rad, played_rad])
-        shares = np.arange(1, self._substeps + 1)[:, None] / self._substeps
+        shares = np.arange(1, self.substeps + 1)[:, None] / self.substeps
         positions = knots[:-1, None] + shares * np.diff(knots, axis=0)[:, None]
         fine = np.vstack([knots[0], *positions, knots[-1]])
         velocities = ((fine[2:] - fine[:-2]) * PHYSICS_RATE_HZ / 2).reshape(positions.shape)
         for step, label_rad in enumerate(labels_rad):
-            self._states.append(self.state)
-            self._targets.append(label_rad)
-            self._openings.append(0.0 if self.closed else self._open_m)
-            for position, velocity in zip(positions[step], velocities[step], strict=True):
-                self._world.step(position, velocity, self.closed)
-                self.state = self._world.state()
-                self._watch(allowed[step])
+            self.step(label_rad, positions[step], velocities[step], allowed[step])
         self.reference_rad = knots[-1]
+
+    def step(
+        self,
+        label_rad: FloatArray,
+        positions_rad: FloatArray,
+        velocities_rad_s: FloatArray,
+        allowed: Pairs,
+    ) -> None:
+        """Record one policy step, and play its `substeps` references."""
+        self._states.append(self.state)
+        self._targets.append(label_rad)
+        self._openings.append(0.0 if self.closed else self._open_m)
+        for position, velocity in zip(positions_rad, velocities_rad_s, strict=True):
+            self._world.step(position, velocity, self.closed)
+            self.state = self._world.state()
+            self._watch(allowed)
+        self.reference_rad = positions_rad[-1]
 
     def hold(self, allowed: Pairs, duration_s: float = 0.0) -> None:
         """Keep the arm still for this long, and for at least one step."""
         still = np.tile(self.reference_rad, (max(round(duration_s / self._step_s), 1), 1))
         self.play(still, still, [allowed] * len(still))
+
+    def finish(self, succeeded: Success, allowed: Pairs) -> Demonstration:
+        """Wait until the last recorded state, and the one after it, show the task done."""
+        deadline_s = self.state.time_s + _MAX_SETTLING_S
+        while self.state.time_s < deadline_s:
+            was_done = succeeded(self.state)
+            self.hold(allowed)
+            if was_done and succeeded(self.state):
+                return self.demonstration()
+        raise AttemptFailed(NOT_ACHIEVED)
 
     def demonstration(self) -> Demonstration:
         return Demonstration(self._states, np.array(self._targets), np.array(self._openings))

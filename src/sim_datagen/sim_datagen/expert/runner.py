@@ -1,5 +1,6 @@
 """Turning each step of a task into motion, aimed from the state that the last one left."""
 
+from collections.abc import Sequence
 from itertools import compress
 
 import numpy as np
@@ -31,7 +32,6 @@ _NEAR_SHARE = 0.5
 _ABOUT_AS_LOW_M = 0.005
 _ROOM_TO_OPEN_M = 0.002
 _STEADYING_S = 0.1
-_MAX_SETTLING_S = 1.5
 _DISTURBANCE_TRIES = 6
 _NEGLIGIBLE_RAD = 1e-4
 
@@ -52,20 +52,31 @@ def demonstrate(
     Raises:
         AttemptFailed: There was no path, something collided, or the task was not achieved.
     """
-    if scene.task is None:
-        raise InputError("There is nothing to demonstrate on an empty table. Give a task.")
+    steps = required_steps(scene)
     world.reset(scene.layout, scene.looks)
     random = seeded(scene.spec, "disturbance") if perturb else None
     recorder, begun = Recorder(world, rig), 0
     expert = _Expert(scene, rig, recorder, planner or CpuPlanner(rig), random)
     try:
-        for begun, step in enumerate(scene.task.steps):  # noqa: B007
+        for begun, step in enumerate(steps):  # noqa: B007
             expert.do(step)
         begun += 1
         return expert.finish()
     except AttemptFailed as failure:
         failure.step, failure.states = begun, [*recorder.demonstration().states, recorder.state]
         raise
+
+
+def required_steps(scene: Scene) -> Sequence[Step]:
+    if scene.task is None:
+        raise InputError("There is nothing to demonstrate on an empty table. Give a task.")
+    if not scene.task.steps:
+        raise InputError(
+            f"The task {scene.spec.task} has a goal and no steps, so only a learned expert can do "
+            f"it. Run `franka-vla train-expert --task {scene.spec.task} --out DIR`, and generate "
+            "with --expert learned --expert-folder DIR."
+        )
+    return scene.task.steps
 
 
 class _Expert:
@@ -105,14 +116,7 @@ class _Expert:
             raise AttemptFailed(reason, f"the {self._held} is not between the fingers")
 
     def finish(self) -> Demonstration:
-        """Wait until the last recorded state, and the one after it, show the task done."""
-        deadline_s = self._arm.state.time_s + _MAX_SETTLING_S
-        while self._arm.state.time_s < deadline_s:
-            was_done = self._scene.succeeded(self._arm.state)
-            self._arm.hold(allowed_pairs(self._touching))
-            if was_done and self._scene.succeeded(self._arm.state):
-                return self._arm.demonstration()
-        raise AttemptFailed("task not achieved")
+        return self._arm.finish(self._scene.succeeded, allowed_pairs(self._touching))
 
     def _reach(self, step: Reach) -> None:
         home = self._kinematics.tcp_pose(np.array(self._rig.arm.home_rad))

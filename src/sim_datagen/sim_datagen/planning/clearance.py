@@ -67,6 +67,10 @@ class Clearance:
         clearance_m, danger = self._guard.nearest(joints_rad)
         return None if clearance_m >= GUARD_MARGIN_M else f"it would {danger}"
 
+    def room_m(self, joints_rad: FloatArray) -> FloatArray:
+        """Return how far each of the poses (n, joints) is from a `refusal`."""
+        return np.asarray(self._guard.clearances_m(joints_rad).min(axis=1) - GUARD_MARGIN_M)
+
     def obstruction(
         self, joints_rad: FloatArray, surroundings: Surroundings, margin_m: float = 0.0
     ) -> str | None:

@@ -12,12 +12,12 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_core.support.polyline import lengths
 
 LIMIT_SHARE = 0.5
+AIMED_SHARE = 0.45
 HAND_ACCELERATION_M_S2 = 1.0
 _LANDING_M_S = 0.02
 _LANDING_S = 0.25
 """The hand slows as it nears its goal, about this far ahead in time. The arm is compliant, and
 would overshoot into the table if it braked at the last moment."""
-_AIMED_SHARE = 0.45
 _EASING_S = 0.15
 _FINE_STEP_S = 0.005
 _TINY = 1e-12
@@ -54,7 +54,7 @@ def _progress(
     paths: FloatArray, travel_m: FloatArray, limits: JointLimits, speed_m_s: float
 ) -> FloatArray:
     """Return the fractional index into the points at each fine step."""
-    rates = np.sqrt(_squared_rates(paths, travel_m, limits.scaled(_AIMED_SHARE), speed_m_s))
+    rates = np.sqrt(_squared_rates(paths, travel_m, limits.scaled(AIMED_SHARE), speed_m_s))
     times_s = np.append(0.0, np.cumsum(2 / (rates[:-1] + rates[1:])))
     fine_s = np.append(np.arange(0, times_s[-1], _FINE_STEP_S), times_s[-1])
     progress = CubicHermiteSpline(times_s, np.arange(len(paths)), rates)(fine_s)

@@ -7,8 +7,8 @@ from multiprocessing.connection import wait
 from pathlib import Path
 
 from franka_vla_core.support.child_process import ChildProcess, ProcessEnded
-from franka_vla_sim.rendering.gpus import environment_for, visible_gpus
-from sim_datagen.workers.pool import THREAD_LIMITS, Death, Workload
+from franka_vla_sim.rendering.gpus import environment_for, usable_gpus, visible_gpus
+from sim_datagen.workers.pool import MAX_WORKERS_ON_A_GPU, THREAD_LIMITS, Death, Workload
 
 WORKER_BYTES = 1_500_000_000
 MAX_DEFAULT_WORKERS = 16
@@ -37,8 +37,14 @@ class LocalPool[Request, Result]:
     """A `Pool` of child processes, each started when a request needs it."""
 
     def __init__(self, workload: Workload[Request, Result], workers: int | None) -> None:
-        gpus = visible_gpus() if workload.needs_gpu else []
-        count = workers or len(gpus) or default_worker_count()
+        if workload.gpu_use == "needed":
+            gpus = visible_gpus()
+            count = workers or len(gpus)
+        else:
+            gpus = usable_gpus() if workload.gpu_use == "shared" else []
+            count = workers or min(
+                default_worker_count(), len(gpus) * MAX_WORKERS_ON_A_GPU or MAX_DEFAULT_WORKERS
+            )
         self._workload, self._environments = workload, worker_environments(count, gpus)
         self._children: dict[int, ChildProcess] = {}
         self._running: dict[int, Request] = {}

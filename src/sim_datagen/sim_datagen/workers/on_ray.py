@@ -5,6 +5,7 @@ import math
 import os
 import signal
 import socket
+import sys
 import tempfile
 import threading
 from collections import deque
@@ -18,8 +19,15 @@ from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.support.child_process import ProcessEnded
 from franka_vla_core.transport.server_address import is_loopback, server_host
 from franka_vla_data import staging
+from franka_vla_sim.worlds import WARP_ON_CPU
 from sim_datagen.user_files import UserFiles
-from sim_datagen.workers.pool import THREAD_LIMITS, Death, Workload, run_in_worker
+from sim_datagen.workers.pool import (
+    MAX_WORKERS_ON_A_GPU,
+    THREAD_LIMITS,
+    Death,
+    Workload,
+    run_in_worker,
+)
 
 _CONNECT_TIMEOUT_S = 10
 _START = "Start a cluster with `ray start`, and run this command on one of its nodes."
@@ -50,9 +58,15 @@ class RayPool[Request, Result]:
             cleanup.callback(ray.shutdown)
             needs = {"num_cpus": 1, "resources": placement(ray.nodes(), workload.servers)}
             self._actors = None
-            if workload.needs_gpu:
-                needs["num_gpus"] = share = gpu_share(ray.cluster_resources(), workers)
-                self._workers = workers or round(ray.cluster_resources()["GPU"] / share)
+            resources = ray.cluster_resources()
+            if is_shared := workload.gpu_use == "shared" and resources.get("GPU"):
+                most = min(resources["CPU"], resources["GPU"] * MAX_WORKERS_ON_A_GPU)
+                workers = workers or math.ceil(most)
+            elif workload.gpu_use == "shared":
+                print(WARP_ON_CPU, file=sys.stderr, flush=True)
+            if is_shared or workload.gpu_use == "needed":
+                needs["num_gpus"] = share = gpu_share(resources, workers)
+                self._workers = workers or round(resources["GPU"] / share)
                 self._actors = _Actors(ray.remote(**needs)(_GpuWorker), self._workers)
             # Ray's retries are silent, and endless for a worker that lacks memory.
             self._run = ray.remote(**needs, max_retries=0)(_run_remotely)

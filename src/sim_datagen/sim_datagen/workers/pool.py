@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from franka_vla_core.errors import Fault
 from franka_vla_core.support.child_process import STANDARD_ERROR, ProcessEnded
@@ -22,6 +22,17 @@ THREAD_LIMITS = {
     "OPENCV_FOR_THREADS_NUM": "1",
 }
 """The environment of a worker, which uses one core however many it has."""
+
+GpuUse = Literal["none", "shared", "needed"]
+"""With `needed` there is a worker for each GPU. With `shared` there is one for each core, on
+whatever GPUs there are: Warp leaves the encoding of videos to the cores."""
+MAX_WORKERS_ON_A_GPU = 8
+
+
+def gpu_use_of(world: str, planner: str = "cpu") -> GpuUse:
+    if world == "isaac" or planner == "curobo":
+        return "needed"
+    return "shared" if world == "warp" else "none"
 
 
 class Runner[Request, Result](Protocol):
@@ -42,7 +53,7 @@ class Workload[Request, Result]:
     open_runner: Callable[[], Runner[Request, Result]]
     """Is pickled, and called once in each worker. Ray may store it, so it holds no secret."""
     files: UserFiles
-    needs_gpu: bool
+    gpu_use: GpuUse
     fault_is_death: bool
     """Whether a `Fault` means that the simulator is lost, as when Isaac Sim's process ends."""
     servers: Sequence[str] = ()

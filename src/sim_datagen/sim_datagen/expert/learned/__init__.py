@@ -1,0 +1,1 @@
+"""Experts that PPO has trained on a task's goal. Only their training needs PyTorch."""
