@@ -12,6 +12,7 @@ from itertools import count, islice
 from pathlib import Path
 
 import numpy as np
+from chosen_expert import add_expert_options, demonstrate_as_asked
 from scripted_arm import play, small_rig
 
 from franka_vla_core.rig import Rig
@@ -19,20 +20,20 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_policy.replay import ReplayPolicy
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world
-from sim_datagen.expert import AttemptFailed, demonstrate
+from sim_datagen.expert import AttemptFailed
 
 SPARE_STEPS = 60
 
 
 def demonstrations(
-    task: str, first_seed: int, rig: Rig
+    arguments: argparse.Namespace, rig: Rig
 ) -> Iterator[tuple[Scene, FloatArray, FloatArray]]:
     """Yield the scene, states and actions of each seed on which the expert succeeds."""
     with closing(open_world(rig)) as world:
-        for seed in count(first_seed):
-            scene = build_scene(SceneSpec(task=task, seed=seed), rig)
+        for seed in count(arguments.first_seed):
+            scene = build_scene(SceneSpec(task=arguments.task, seed=seed), rig)
             with suppress(AttemptFailed):
-                shown = demonstrate(scene, world, rig)
+                shown = demonstrate_as_asked(arguments, scene, world, rig)
                 joints_rad = np.array([state.joints_rad for state in shown.states])
                 fingers_m = np.array([state.fingers_m for state in shown.states])
                 actions = rig.vectors.encode_actions(shown.targets_rad, shown.opening_m)
@@ -46,10 +47,11 @@ def main() -> None:
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--latency", type=float, nargs="+", default=[0, 0.15, 0.45, 0.9])
     parser.add_argument("--rig", type=Path)
+    add_expert_options(parser)
     arguments = parser.parse_args()
     rig = small_rig(path=arguments.rig)
     successes, idle = Counter(), Counter()
-    shown = islice(demonstrations(arguments.task, arguments.first_seed, rig), arguments.seeds)
+    shown = islice(demonstrations(arguments, rig), arguments.seeds)
     for scene, states, actions in shown:
         for latency_s in arguments.latency:
             policy, steps = ReplayPolicy(states, actions, rig.vectors), len(actions) + SPARE_STEPS

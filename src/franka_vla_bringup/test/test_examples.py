@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
+TASKS_ONLY = {"stand_up.py"}  # test_learned_experts.py trains on it
 PRINTS = {
     "gym_loop.py": "After 60 steps",
     "own_object.py": "spool",
@@ -12,7 +13,7 @@ PRINTS = {
 }
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("*.py")))
+@pytest.mark.parametrize("name", sorted({path.name for path in EXAMPLES.glob("*.py")} - TASKS_ONLY))
 def test_an_example_runs(name, tmp_path, monkeypatch, capsys):
     monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
     monkeypatch.setattr("sys.argv", [name])

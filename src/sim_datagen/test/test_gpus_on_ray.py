@@ -28,7 +28,7 @@ class Witness:
 
 def drive(address):
     """Ray takes a task's GPU back in a pause, and gives the first free one to the next."""
-    workload, results = Workload(Witness, UserFiles({}), True, False), {}
+    workload, results = Workload(Witness, UserFiles({}), "needed", False), {}
     with closing(RayPool(workload, None, address)) as pool:
         for requests in ROUNDS:
             for request in requests:

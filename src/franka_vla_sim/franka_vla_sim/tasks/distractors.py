@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
+from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.objects.item import DRAWN_COLOURS, Kind
 from franka_vla_sim.objects.library.catalogue import LibraryObject
 from franka_vla_sim.objects.shapes import at
@@ -61,6 +62,7 @@ class _WorkArea:
 
     def __init__(self, props: list[Prop], task: Task) -> None:
         corners_m = np.vstack([swept_corners(prop)[:, :2] for prop in props])
+        corners_m = np.vstack([corners_m, *_goal_corners(props, task)])
         self._hull = cv2.convexHull(corners_m.astype(np.float32))
         self._held_m = max((p.item.radius_m for p in props if p.item.mobility == "free"), default=0)
         by_name, held_m = {prop.name: prop for prop in props}, 0.0
@@ -89,6 +91,19 @@ class _WorkArea:
             gaps_m = np.hypot(*(self._circles_m[:, :2] - point_m).T) - self._circles_m[:, 2]
             if gaps_m.min() > radius_m + _GAP_M:
                 yield point_m[0], point_m[1]
+
+
+def _goal_corners(props: list[Prop], task: Task) -> Iterator[FloatArray]:
+    """Yield the outline (n, 2) of a loose part at each goal that the task gives it."""
+    if task.goal is None or np.ndim(task.goal.to) == 0:
+        return
+    by_name, to = {prop.name: prop for prop in props}, np.asarray(task.goal.to, float)
+    anchor = by_name[task.goal.anchor].pose if task.goal.anchor else np.eye(4)
+    square_m = by_name[task.goal.part].item.radius_m * np.array(
+        [(1, 1), (1, -1), (-1, 1), (-1, -1)]
+    )
+    for pose in anchor @ (at(*to) if to.ndim == 1 else to).reshape(-1, 4, 4):
+        yield pose[:2, 3] + square_m
 
 
 def _only_lifts(task: Task) -> bool:

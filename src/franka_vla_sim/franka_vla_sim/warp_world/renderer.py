@@ -20,11 +20,18 @@ from franka_vla_sim.warp_world import has_gpu
 from franka_vla_sim.warp_world.scenery import Scenery
 from franka_vla_sim.world import Labels, WorldState
 
-GPU_PIXELS_AT_ONCE = 1 << 25
+_GPU_PIXELS_AT_ONCE = 1 << 25
 _CPU_STATES_AT_ONCE = 2
 _MOST_STATES_AT_ONCE = 1024
 _OPTICAL_TO_MUJOCO = np.diag([1.0, -1.0, -1.0])
 _PER_WORLD = ("geom_dataid", "geom_matid", "light_ambient", "light_diffuse", "light_specular")
+
+
+def states_at_once(pixels: int) -> int:
+    """Return how many states of this many pixels are drawn in each call."""
+    if not has_gpu():
+        return _CPU_STATES_AT_ONCE
+    return min(max(_GPU_PIXELS_AT_ONCE // pixels, 1), _MOST_STATES_AT_ONCE)
 
 
 class WarpRenderer:
@@ -34,7 +41,6 @@ class WarpRenderer:
         rig: The robot, its cell and its cameras.
         image_size: The (width, height) to draw at, or else each camera's own.
         scenes: Layouts with their scenery, and their looks.
-        at_once: States in each call. By default, a GPU draws 32 million pixels.
     """
 
     def __init__(
@@ -42,15 +48,13 @@ class WarpRenderer:
         rig: Rig,
         image_size: tuple[int, int] | None,
         scenes: Sequence[tuple[Layout, Looks]],
-        at_once: int | None = None,
     ) -> None:
         self._lenses = {
             name: each.intrinsics.pinhole(image_size) for name, each in rig.cameras.items()
         }
         self._scenery = Scenery(rig, self._lenses, scenes)
         pixels = sum(lens.width * lens.height for lens in self._lenses.values())
-        on_gpu = int(np.clip(GPU_PIXELS_AT_ONCE // pixels, 1, _MOST_STATES_AT_ONCE))
-        self._at_once = at_once or (on_gpu if has_gpu() else _CPU_STATES_AT_ONCE)
+        self._at_once = states_at_once(pixels)
         # A real picture of under half the camera's size is an average of larger ones' pixels.
         is_small = all(
             2 * self._lenses[n].width <= c.intrinsics.width for n, c in rig.cameras.items()

@@ -18,7 +18,7 @@ MAX_ACTIONS = 15 * ACTION_RATE_HZ
 FAULTS = ("", "collision", "too much force", "refused by the guards", "diverged")
 """What can end an episode early, by its number."""
 _SUCCESS_REWARD, _FAULT_COST = 5.0, 3.0
-_TIME_COST, _JERK_COST = 0.02, 0.02
+_TIME_COST, _JERK_COST, _SKIMMING_COST = 0.02, 0.02, 3.0
 _FORCE_COST = 0.2
 """For an action at the force that ends an episode. It grows with the square."""
 
@@ -84,6 +84,7 @@ class GoalEpisodes:
             scene = self.scenes[self.physics.scenes[world]]
             succeeded[world] = scene.succeeded(self.physics.world_state(world))
         gain = self._potential - potential - _TIME_COST
+        gain -= _SKIMMING_COST * self.progress.skimming_m_s()
         gain -= _FORCE_COST * (events.peak_force_n / self._max_force_n) ** 2
         gain -= _JERK_COST * np.square((servo.twist - twist) / (0.1, 0.1, 0.1, 0.4, 0.4, 0.4)).sum(
             axis=1

@@ -84,6 +84,14 @@ class Progress:
         """Whether the part is at its goal and the hand has left. The task's own test is to come."""
         return np.asarray(self.has_arrived & ~self._servo.closed & (self.from_grasp_m > CLEAR_M))
 
+    def skimming_m_s(self) -> FloatArray:
+        """Return how fast a part is carried too low to pass over what may lie beside it."""
+        short_m = self._lift_m().clip(max=_LIFTED_M) + self._to_goal_m[:, 2]
+        is_carried = self._lifts & self._has_hold
+        return np.asarray(
+            is_carried * (short_m / _LIFTED_M).clip(0, 1) * _length(self._servo.twist[:, :2])
+        )
+
     def potential(self) -> FloatArray:
         """Return the height on the way to success. The reward is its rise, so detours earn none."""
         closed, grips = self._servo.closed, self._aims.grips

@@ -17,7 +17,7 @@ from franka_vla_core.support.yaml_files import home_expanded
 from sim_datagen.cli import Objects, UserObjects
 
 CPU_WORLDS, GPU_WORLDS = 128, 1024
-STEPS_IN_A_WORLD = 12_500
+STEPS_IN_A_WORLD = 8_000
 
 
 def train_expert(
@@ -25,7 +25,7 @@ def train_expert(
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one to continue.")],
     steps: Annotated[
         int | None,
-        typer.Option(min=1, help="Actions to play in all.", show_default="12,500 a world"),
+        typer.Option(min=1, help="Actions to play in all.", show_default="8,000 a world"),
     ] = None,
     seed: Annotated[int, typer.Option(help="It decides the scenes and the noise.")] = 0,
     scenes: Annotated[int, typer.Option(help="How many to train on.")] = 256,

@@ -130,8 +130,8 @@ def _scene_source(settings: TrainingSettings, randomization: Randomization) -> G
 
 
 def _fresh_history(rig: Rig, settings: TrainingSettings, drawn: GenerationSettings) -> History:
-    by_content = drawn.with_files(drawn.files.checksums())
-    files = {"task": by_content.tasks[0], "user_objects": by_content.user_objects}
+    checksums = drawn.files.checksums()
+    files = {"task": checksums.task(drawn.tasks[0]), "user_objects": checksums.objects}
     cell = rig.model_dump_json(include={"arm", "gripper", "workspace", "randomization", "guards"})
     return History(
         settings=settings.model_copy(update=files),
