@@ -3,7 +3,7 @@
 python benchmarks/warp_speed.py [--worlds 1 64 1024 4096] [--at-once 1 8 32] [--image-size 640x480]
 
 It uses the GPU, and without one the CPU. A physics step is 1/60 s of one world. A frame is three
-pictures, from a scene's start to its videos on disk; compiling the kernels is not counted. The aim
+pictures, from a scene's start to its videos on disk. The first compilation is not counted. The aim
 on a GPU is that `generate` writes 100 times the frames a second of one core with MuJoCo.
 """
 
@@ -54,12 +54,14 @@ def physics_steps_per_s(rig: Rig, world: str, size: int, actions: int) -> float:
 
 
 def one_worker_frames_per_s(rig: Rig, settings: GenerationSettings, out: Path) -> float:
-    """Make one episode twice, and time the second."""
+    """Make two episodes, and time the second, with any kernels that its scene needs."""
     spec = DatasetSpec.checked(rig, settings)
     with closing(EpisodeRunner(spec)) as runner:
         for attempt in range(2):
             frames, start_s = mock.Mock(), time.perf_counter()
-            failure = runner.run(EpisodeRequest(0), settings.files, out / str(attempt), frames)
+            failure = runner.run(
+                EpisodeRequest(attempt), settings.files, out / str(attempt), frames
+            )
             assert failure is None, failure
         return frames.call_count / (time.perf_counter() - start_s)
 

@@ -18,6 +18,7 @@ from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world, require_world
 from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
+from sim_datagen.expert.runner import required_steps
 from sim_datagen.failure import tally
 from sim_datagen.planning.conformance import PLANNER_CHECKS
 from sim_datagen.planning.planner import Planner
@@ -42,6 +43,7 @@ def check_back_ends(
         build_scene(first.model_copy(update={"seed": first.seed + index}), rig)
         for index in range(_SCENES)
     ]
+    required_steps(scenes[0])
     # The suites bring scenes of their own, which need the whole table.
     workspace = rig.workspace.model_copy(update={"obstacles": (), "table_edges": None})
     bare = rig.model_copy(update={"workspace": workspace})

@@ -2,10 +2,13 @@
 
 from importlib.util import find_spec
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from franka_vla_bringup import back_ends
+from franka_vla_data.reader import Dataset
+from franka_vla_sim import worlds
 from franka_vla_sim.conformance.trial import within
 from franka_vla_sim.isaac_world.launching import PYTHON_VARIABLE
 
@@ -45,3 +48,27 @@ def test_nothing_falls_back(franka_vla, monkeypatch, tmp_path, arguments, messag
     monkeypatch.delenv(PYTHON_VARIABLE, raising=False)
     assert message in franka_vla(*arguments, "--out", tmp_path / "out")[1]
     assert not (tmp_path / "out").exists()
+
+
+def test_warp_generates_the_episode_that_mujoco_does(franka_vla, tmp_path):
+    plain = ("--no-textures", "--no-noise", "--image-size", "32x24", "--workers", 1)
+    generate = ("generate", "--scene", "open_drawer@3", "--expert", "learned", *plain)
+    for world in ("mujoco", "warp"):
+        assert franka_vla(*generate, "--world", world, "--out", tmp_path / world)[1] is None
+    assert franka_vla("check", tmp_path / "warp")[1] is None
+    ours, warp = (Dataset(tmp_path / world) for world in ("mujoco", "warp"))
+    expected, found = ours.columns(0), warp.columns(0)
+    assert abs(len(found["action"]) - len(expected["action"])) <= 6
+    for column, tolerance in (("extra.tcp_pose", 0.01), ("extra.object_poses", 0.003)):
+        assert found[column][-1] == pytest.approx(expected[column][-1], abs=tolerance)
+    for key in ("observation.images.front_1", "observation.images.wrist"):
+        first, traced = (next(each.images(0, key)).astype(float) for each in (ours, warp))
+        assert np.abs(first - traced).mean() < 0.5 * np.abs(first - first.mean(axis=(0, 1))).mean()
+
+
+def test_warp_says_once_that_it_has_no_gpu(monkeypatch, capsys):
+    monkeypatch.setattr("franka_vla_sim.warp_world.has_gpu", lambda: False)
+    worlds._say_if_on_cpu.cache_clear()
+    worlds.require_world("warp")
+    worlds.require_world("warp")
+    assert capsys.readouterr().err.count("runs on the CPU") == 1

@@ -1,6 +1,8 @@
 """Each way to fail is provoked through the real loop, and must get its own name."""
 
 import threading
+from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,8 +11,12 @@ from scripted_runs import HOME, Sweep, play, small_rig
 
 from franka_vla_core.errors import Fault
 from franka_vla_core.rig import load_rig
+from franka_vla_eval.milestones import Milestones
 from franka_vla_eval.outcomes import OUTCOME_OF_FAULT
 from franka_vla_eval.scenes import SceneSelection
+from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.worlds import open_world
+from sim_datagen.expert import demonstrate
 
 PANDA = load_rig().embodiment
 
@@ -156,3 +162,15 @@ def test_a_server_that_dies_costs_no_trial_and_stops_no_other(tmp_path):
     assert outcomes(tmp_path).count("not_scored") == 3
     assert "closed the connection" in (tmp_path / "report.html").read_text()
     assert found["terms"]["settings"]["rig"] == RIG.model_dump(mode="json")
+
+
+def test_a_task_with_only_a_goal_knows_its_part():
+    scene = build_scene(SceneSpec(task="pick_place", seed=1, objects="blocks"), rig := load_rig())
+    task = replace(scene.task, steps=(), goal=scene.task.learnable_goal)
+    milestones, outcomes_in_turn = Milestones(task, PANDA.kinematics), {}
+    with closing(open_world(rig)) as world:
+        shown = demonstrate(scene, world, rig)
+    for state, opening_m in zip(shown.states, shown.opening_m, strict=True):
+        milestones.observe(state, opening_m == 0)
+        outcomes_in_turn[milestones.failure] = None
+    assert list(outcomes_in_turn) == ["never_reached", "missed_grasp", "not_released", "not_placed"]

@@ -41,7 +41,8 @@ class _Settings(Document):
     world: BatchWorldName
     substeps: Annotated[int, Field(ge=2, le=64)]
     threads: Annotated[int, Field(ge=1, le=1024)] | None
-    autoreset_mode: Literal[AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP]
+    autoreset_mode: Literal["NextStep", "SameStep"]
+    render_mode: None
 
 
 class FrankaVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
@@ -64,6 +65,7 @@ class FrankaVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         substeps: Of the physics, in each 1/60 s. Fewer are quicker, and make contacts softer.
         threads: For "mujoco". By default, one for each core.
         autoreset_mode: Gymnasium's NEXT_STEP or SAME_STEP.
+        render_mode: Only None. To see a world, observe its pictures.
 
     Raises:
         InputError: An argument, or a file that it names, is not as it must be.
@@ -83,9 +85,10 @@ class FrankaVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         world: BatchWorldName = "mujoco",
         substeps: int = SUBSTEPS,
         threads: int | None = None,
-        autoreset_mode: AutoresetMode = AutoresetMode.NEXT_STEP,
+        autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        render_mode: None = None,
     ) -> None:
-        arguments = locals()
+        arguments = locals() | {"autoreset_mode": getattr(autoreset_mode, "value", autoreset_mode)}
         given = {name: arguments[name] for name in _Settings.model_fields}
         self._settings = it = validated(_Settings, given, "FrankaVectorEnv")
         has_pictures = it.observations == "pictures"
@@ -114,7 +117,10 @@ class FrankaVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
         self.single_action_space = spaces.Box(-1, 1, (ACTION_SIZE,))
         self.observation_space = batch_space(self.single_observation_space, self.num_envs)
         self.action_space = batch_space(self.single_action_space, self.num_envs)
-        self.metadata = {"autoreset_mode": it.autoreset_mode, "render_fps": ACTION_RATE_HZ}
+        self.metadata = {
+            "autoreset_mode": AutoresetMode(it.autoreset_mode),
+            "render_fps": ACTION_RATE_HZ,
+        }
         self._has_ended: BoolArray | None = None
 
     @property
@@ -148,7 +154,7 @@ class FrankaVectorEnv(VectorEnv[Any, Any, NDArray[Any]]):
             "fault": np.array(FAULTS, object)[outcome.fault * ends],
         }
         info |= {f"_{key}": ends for key in info}
-        if self._settings.autoreset_mode is AutoresetMode.NEXT_STEP:
+        if self._settings.autoreset_mode == "NextStep":
             starting, self._has_ended = self._has_ended, ends
         else:
             starting = ends

@@ -40,6 +40,9 @@ class Milestones:
         reach = next((step for step in task.steps if isinstance(step, Reach)), None)
         if reach and not self._needs_grasp:
             self._parts = {reach.anchor: _Progress(reach)}
+        if not task.steps and (goal := task.goal):
+            self._parts = {goal.part: _Progress(None, {goal.anchor} if goal.anchor else set())}
+            self._needs_grasp = goal.grips
         self._grasped_at_m: FloatArray | None = None
         self._carried: set[str] = set()
         self._jointed: set[str] = set()

@@ -29,6 +29,8 @@ from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
 from sim_datagen.user_files import UserFiles
 
+_STEPS_OF_A_GOAL = 5
+"""A script would reach, grasp, move, let go and withdraw."""
 SECONDS_PER_EXPERT_STEP = 3
 """A trial's default length in the policy's own time, which is about twice the expert's."""
 
@@ -120,7 +122,9 @@ class TrialRunner:
             video.observe(robot.world_state)
 
         steps = settings.steps or (
-            SECONDS_PER_EXPERT_STEP * len(scene.task.steps) * rig.policy.step_rate_hz
+            SECONDS_PER_EXPERT_STEP
+            * (len(scene.task.steps) or _STEPS_OF_A_GOAL)
+            * rig.policy.step_rate_hz
         )
         options = RunOptions(
             request.policy.server, out, None, steps, settings.mode, settings.exec_horizon

@@ -8,11 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
+from franka_vla_core.errors import Fault
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.looks import Looks
 from franka_vla_sim.layout import Layout
 
 PHYSICS_RATE_HZ = 60
+
+
+class Diverged(Fault):
+    """A scene's physics has broken down. Another scene's may not."""
 
 
 @dataclass(frozen=True)

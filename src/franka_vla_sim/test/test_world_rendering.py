@@ -250,3 +250,18 @@ def test_a_damaged_or_unwritable_cache_gives_the_same_mesh(tmp_path, monkeypatch
     assert stored.stat().st_size > 1000
     monkeypatch.setenv("XDG_CACHE_HOME", str(stored))
     assert np.array_equal(convert(hand).vertices, expected)
+
+
+def test_a_round_mark_is_as_bright_as_a_square_one_from_afar():
+    rig, colours = load_rig(), []
+    with closing(open_world(rig, (320, 240))) as seen:
+        for kind in ("cylinder", "box"):
+            place = Pose(translation=(0.6, 0.1, 0.0005))
+            mark = Part(
+                "mark", (Shape(kind, (0.12, 0.12, 0.001)),), place, (0.1, 0.3, 0.9), "fixed"
+            )
+            seen.reset(Layout(rig.arm.home_rad, (mark,)), plain_looks(rig))
+            labels = seen.render_labels(seen.state(), ["front_1"])["front_1"]
+            rgb = seen.render(seen.state(), ["front_1"])["front_1"].rgb
+            colours.append(np.median(rgb[labels.segments == max(labels.names)], axis=0))
+    assert colours[0] == pytest.approx(colours[1], abs=8)

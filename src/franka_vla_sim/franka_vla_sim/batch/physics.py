@@ -1,7 +1,6 @@
 """The robot's controller, its flaws and its senses, for every world of a batch at once."""
 
 from dataclasses import dataclass
-from functools import cache
 
 import mujoco
 import numpy as np
@@ -45,7 +44,7 @@ class StepEvents:
     collided: BoolArray
     """The robot had any other contact."""
     has_diverged: BoolArray
-    """The world holds nothing of use until its reset."""
+    """Or has more contacts than there is room for. It holds nothing of use until its reset."""
 
 
 class BatchedPhysics:
@@ -77,7 +76,7 @@ class BatchedPhysics:
         self._steps, self._still_steps = np.zeros((2, size), np.int64)
         self._force_n, self._fingers_on_part = np.zeros((size, 3)), np.zeros((size, 2), bool)
         self._data = mujoco.MjData(pool.models[0])
-        self._reader = cache(self._new_reader)
+        self._readers: dict[int, StateReader] = {}
         self.reset(np.arange(size), self.scenes)
 
     def reset(self, worlds: IntArray, scenes: IntArray) -> None:
@@ -193,6 +192,8 @@ class BatchedPhysics:
         is_jointed = isinstance(part.mobility, Joint)
         return model.body(name).id, model.joint(name).qposadr[0] if is_jointed else -1
 
-    def _new_reader(self, scene: int) -> StateReader:
-        pool = self.pool
-        return StateReader(pool.models[scene], pool.rig.embodiment, pool.layouts[scene])
+    def _reader(self, scene: int) -> StateReader:
+        if scene not in self._readers:
+            model, layout = self.pool.models[scene], self.pool.layouts[scene]
+            self._readers[scene] = StateReader(model, self.pool.rig.embodiment, layout)
+        return self._readers[scene]

@@ -6,7 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
-from franka_vla_core.errors import Fault
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.looks import Looks, plain_looks
@@ -16,8 +15,7 @@ from franka_vla_sim.batch.pictures import BatchRenderer
 from franka_vla_sim.batch.scene_pool import ScenePool
 from franka_vla_sim.cell import with_scenery
 from franka_vla_sim.layout import ArmFlaws, Layout
-from franka_vla_sim.mujoco_world.physics import DIVERGED
-from franka_vla_sim.world import Labels, WorldState
+from franka_vla_sim.world import Diverged, Labels, WorldState
 
 
 class BatchOfOne:
@@ -39,7 +37,10 @@ class BatchOfOne:
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: float) -> None:
         references = position_rad[None, None], velocity_rad_s[None, None]
         if self._running().step(*references, np.array([close], float)).has_diverged[0]:
-            raise Fault(DIVERGED)
+            raise Diverged(
+                "The simulation diverged, or ran out of room for contacts. Check that no two parts "
+                "start inside each other."
+            )
 
     def state(self) -> WorldState:
         return self._running().world_state(0)

@@ -4,7 +4,6 @@ import mujoco
 import numpy as np
 
 from franka_vla_core.embodiment.embodiment import Embodiment
-from franka_vla_core.errors import Fault
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.layout import Layout
 from franka_vla_sim.mujoco_world.model import SUBSTEPS, TABLE
@@ -14,9 +13,8 @@ from franka_vla_sim.mujoco_world.state import (
     pressing_geoms,
     start_positions,
 )
-from franka_vla_sim.world import PHYSICS_RATE_HZ, WorldState
+from franka_vla_sim.world import PHYSICS_RATE_HZ, Diverged, WorldState
 
-DIVERGED = "The simulation diverged. Check that no two parts start inside each other."
 FINGERS_STILL_M_S = 0.001
 FINGERS_STILL_STEPS = 2
 
@@ -68,7 +66,9 @@ class MujocoPhysics:
         self._steps += 1
         # MuJoCo answers a diverged step by starting again from time zero.
         if data.time < self._steps / PHYSICS_RATE_HZ - model.opt.timestep / 2:
-            raise Fault(DIVERGED)
+            raise Diverged(
+                "The simulation diverged. Check that no two parts start inside each other."
+            )
         if self._finger_still_steps < FINGERS_STILL_STEPS:
             still = abs(data.qvel[self._openings[0]]) < FINGERS_STILL_M_S
             self._finger_still_steps = self._finger_still_steps + 1 if still else 0

@@ -18,6 +18,7 @@ type Programs = Callable[[str, Finish, bool], moderngl.Program]
 
 CELLS_M = np.array([0.0, 0.003, 0.0055, 0.01, 0.02])
 """The levels of detail. Only what follows a link or a part has any but the first."""
+_THINNEST_M = 0.002
 _ATTRIBUTES = (("position", 3), ("normal", 3), ("colour", 3), ("place_m", 2))
 
 
@@ -49,6 +50,8 @@ class Drawables:
                 for i in items
             ]
         )
+        # Coarsened, a mark on the table would sink below the table's shadows.
+        self._has_levels &= np.ptp(self._boxes[:, :3], axis=2).min(axis=1) > _THINNEST_M
         self._buffers: dict[tuple[int, int], tuple[moderngl.Buffer, moderngl.Buffer]] = {}
         self._calls: dict[tuple[int, int, Pass], tuple[Any, ...]] = {}
         self._pictures: dict[int, moderngl.Texture] = {}

@@ -42,8 +42,8 @@ class Goal:
 
     def problem(self, items: Mapping[str, Item]) -> str | None:
         """Return what is wrong with this declaration, and the remedy."""
-        if isinstance(self.touching, str):
-            return f'Goal needs a tuple for touching, as in ("{self.touching}",)'
+        if not isinstance(self.touching, tuple | list):
+            return 'Goal needs a tuple for touching, as in ("cabinet",)'
         for name in (self.part, self.anchor or self.part, *self.touching):
             if not isinstance(name, str) or name not in items:
                 return f"Goal names '{name}'. Use one of {', '.join(sorted(items))}"

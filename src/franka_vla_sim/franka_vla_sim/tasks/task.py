@@ -38,8 +38,10 @@ class Task:
         worded = all(isinstance(prompt, str) and prompt.strip() for prompt in self.prompts)
         if isinstance(self.prompts, str) or not self.prompts or not worded:
             return "prompts must be a list of one or more sentences"
-        if not self.steps and self.goal is None:
-            return "steps must be one flat list of steps, unless you give a goal to learn from"
+        if isinstance(self.steps, Goal):
+            return "a Goal stands where the steps belong. Give it by name, as goal=Goal(...)"
+        if not isinstance(self.steps, Sequence) or not (self.steps or self.goal):
+            return "steps must be one flat list of steps. Leave them out only if you give a goal"
         if not all(isinstance(step, Step) for step in self.steps):
             return "steps must be one flat list of steps. Unpack a skill, as in *pick(cube)"
         if not callable(self.success):

@@ -1,5 +1,6 @@
 """The `Engine` on MuJoCo Warp."""
 
+import math
 from dataclasses import fields
 from typing import Any
 
@@ -9,19 +10,23 @@ import numpy as np
 import warp as wp
 from scipy.spatial.transform import Rotation
 
-from franka_vla_core.errors import Fault
 from franka_vla_core.support.arrays import FloatArray, IntArray
 from franka_vla_sim.batch.engine import EngineState
 from franka_vla_sim.batch.scene_pool import ScenePool
 from franka_vla_sim.mujoco_world.geoms import MAX_HULL_VERTICES
 from franka_vla_sim.mujoco_world.model import compiled
 
-_SPARE_CONTACTS, _ROWS_PER_CONTACT = 192, 6
-"""Beyond those of a scene at rest."""
+_SPARE_CONTACTS, _SPARE_ROWS = 192, 800
+"""In each world, beyond the contacts and constraints of a scene at rest."""
+_FEWEST_CONTACTS = 1024
+"""All worlds share the room for contacts, so a few need more each."""
+_ROW_BLOCK = 1024
+"""Warp compiles its solver anew for each number of rows."""
 _SETTLING_SUBSTEPS = 30
 _OVERFLOW = mjw.OverflowType
-_OUT_OF_ROOM = (
-    _OVERFLOW.NEFC
+_BROKEN = (
+    _OVERFLOW.BADQACC
+    | _OVERFLOW.NEFC
     | _OVERFLOW.NJMAX_NNZ
     | _OVERFLOW.BROADPHASE
     | _OVERFLOW.NARROWPHASE
@@ -59,8 +64,8 @@ class WarpEngine:
         self._data = mjw.make_data(
             model,
             size,
-            nconmax=contacts + _SPARE_CONTACTS,
-            njmax=constraints + _ROWS_PER_CONTACT * _SPARE_CONTACTS,
+            naconmax=max(size * (contacts + _SPARE_CONTACTS), _FEWEST_CONTACTS),
+            njmax=_ROW_BLOCK * math.ceil((constraints + _SPARE_ROWS) / _ROW_BLOCK),
         )
         self._all_contacts = wp.array(np.arange(self._data.naconmax), dtype=int)
         self._forces: Any = wp.zeros(self._data.naconmax, dtype=wp.spatial_vector)
@@ -70,6 +75,9 @@ class WarpEngine:
 
     def load(self, worlds: IntArray, scenes: IntArray, ctrl: FloatArray) -> None:
         model, data, self._scenes[worlds] = self._model, self._data, scenes
+        # Warp's reset may forget the contacts of the other worlds too.
+        pressing = self._pressing()
+        is_kept = ~np.isin(pressing[0], worlds)
         chosen = wp.array(self._scenes, dtype=int)
         for name, table in self._tables.items():
             wp.copy(getattr(model, name), wp.indexedarray(table, [chosen]))
@@ -85,7 +93,8 @@ class WarpEngine:
         ):
             wp.copy(wp.indexedarray(array, [rows]), wp.array(values, dtype=array.dtype))
         mjw.kinematics(model, data)
-        self._state = self._contacts = None
+        self._state = None
+        self._contacts = pressing[0][is_kept], pressing[1][is_kept], pressing[2][is_kept]
 
     def advance(self, ctrl: FloatArray) -> FloatArray:
         data, inputs = self._data, wp.array(ctrl.swapaxes(0, 1), dtype=float)
@@ -100,32 +109,33 @@ class WarpEngine:
     def state(self) -> EngineState:
         if self._state is None:
             data = self._data
-            flags = data.overflow.numpy()
-            if (flags & _OUT_OF_ROOM).any():
-                raise Fault(
-                    f"A scene has over {_SPARE_CONTACTS} contacts more than at its start, which "
-                    "is more than Warp has room for. Use simpler objects, or --world mujoco."
-                )
             arrays = [
                 a.numpy().astype(float) for a in (data.qpos, data.qvel, data.xpos, data.xquat)
             ]
-            has_diverged = (flags & _OVERFLOW.BADQACC > 0) | ~np.isfinite(arrays[0]).all(axis=1)
+            has_diverged = (data.overflow.numpy() & _BROKEN > 0) | ~np.isfinite(arrays[0]).all(
+                axis=1
+            )
             qpos, qvel, xpos, xquat = map(np.nan_to_num, arrays)
             self._state = EngineState(qpos, qvel, xpos, xquat, has_diverged)
         return self._state
 
     def contacts(self, world: int) -> tuple[IntArray, FloatArray]:
+        worlds, geoms, normals_n = self._pressing()
+        return geoms[worlds == world], normals_n[worlds == world]
+
+    def _pressing(self) -> tuple[IntArray, IntArray, FloatArray]:
+        """Return the world, the geoms and the normal force of every contact."""
         if self._contacts is None:
             data = self._data
             mjw.contact_force(self._model, data, self._all_contacts, False, self._forces)
-            count = int(data.nacon.numpy()[0])
+            count = min(int(data.nacon.numpy()[0]), data.naconmax)
+            used = slice(max(count, 1))  # Warp has no empty slices.
             self._contacts = (
-                data.contact.worldid.numpy()[:count],
-                data.contact.geom.numpy()[:count],
-                self._forces.numpy()[:count, 0].astype(float),
+                data.contact.worldid[used].numpy()[:count],
+                data.contact.geom[used].numpy()[:count],
+                self._forces[used].numpy()[:count, 0].astype(float),
             )
-        worlds, geoms, normals_n = self._contacts
-        return geoms[worlds == world], normals_n[worlds == world]
+        return self._contacts
 
     def _step(self) -> None:
         """The first step compiles the kernels. Replayed as a graph, the rest cost no Python."""

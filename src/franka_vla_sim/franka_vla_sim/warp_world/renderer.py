@@ -1,7 +1,6 @@
 """Drawing many states, of any of some scenes, in each call of Warp's batch renderer."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache
 from itertools import batched
 from typing import Any, cast
 
@@ -60,7 +59,8 @@ class WarpRenderer:
             2 * self._lenses[n].width <= c.intrinsics.width for n, c in rig.cameras.items()
         )
         self._samples = 2 if is_small else 1
-        self._tracer, self._batch_size = cache(self._new_tracer), 1
+        self._tracers: dict[tuple[int, tuple[CameraName, ...], bool], Any] = {}
+        self._batch_size = 1
 
     def pictures(
         self, shown: Sequence[tuple[int, WorldState]], cameras: Sequence[CameraName]
@@ -92,7 +92,12 @@ class WarpRenderer:
         return {n: Labels(depths_m[n], segments[geoms[n]], drawn.segment_names) for n in cameras}
 
     def close(self) -> None:
-        self._tracer.cache_clear()
+        self._tracers.clear()
+
+    def _tracer(self, size: int, cameras: tuple[CameraName, ...], labels: bool) -> Any:
+        if (key := (size, cameras, labels)) not in self._tracers:
+            self._tracers[key] = self._new_tracer(*key)
+        return self._tracers[key]
 
     def _new_tracer(self, size: int, cameras: tuple[CameraName, ...], labels: bool) -> Any:
         model, lenses = self._scenery.model, [self._lenses[name] for name in cameras]

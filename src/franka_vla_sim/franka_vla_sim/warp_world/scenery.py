@@ -33,8 +33,9 @@ from franka_vla_sim.rendering.scenery import (
 _PALETTE_SIDE = 256
 _TINT_LEVELS = 16
 _SHINE = 0.25
-_KEY_LAMP_WITHIN_M = 1.4
-"""A lamp may stand beyond a wall, which would then shade the whole room."""
+_GLOW = 50.0
+"""What glows is this much darker, and shines that much more, so lamps add nothing to it."""
+_KEY_LAMP_WITHIN_M, _SHARE_TO_WALL = 1.4, 0.7
 
 
 @dataclass(frozen=True)
@@ -63,10 +64,11 @@ class Scenery:
         self._spec = spec = mujoco.MjSpec()
         self._names: dict[str, int] = {}
         self.scenes = [self._drawn(rig, layout, looks) for layout, looks in scenes]
-        for _ in range(max(len(scene.followed) for scene in self.scenes)):
+        # Warp lays out its search tree for these places, so the room should already stand there.
+        for mesh in max((scene.mesh_ids for scene in self.scenes), key=len):
             spec.worldbody.add_geom(
                 type=mujoco.mjtGeom.mjGEOM_MESH,
-                meshname=spec.meshes[0].name,
+                meshname=spec.meshes[mesh].name,
                 contype=0,
                 conaffinity=0,
             )
@@ -89,7 +91,9 @@ class Scenery:
         pieces = [
             (item, self._mesh(item, faces, uv, uv_of_faces), self._material(item, image, tint))
             for item in scene_items(rig, layout, looks, room=room)
-            for faces, uv, uv_of_faces, image, tint in _textured(item)
+            for faces, uv, uv_of_faces, image, tint in _textured(
+                item, _dimming(item, looks.lighting, room.table_z_m)
+            )
         ]
         return DrawnScene(
             SceneFrames(rig, looks),
@@ -98,7 +102,7 @@ class Scenery:
             [material for _, _, material in pieces],
             np.array([names.index(item.name) for item, _, _ in pieces], np.uint8),
             dict(enumerate(names)),
-            _lamps(looks.lighting),
+            _lamps(looks.lighting, room.walls_m),
         )
 
     def _mesh(self, item: RenderItem, faces: Any, uv: Any, uv_of_faces: Any) -> int:
@@ -131,7 +135,8 @@ class Scenery:
             )
             added.data = image.tobytes()
         shine = _SHINE * (item.gloss + item.is_metal) * (item.finish is Finish.GLOSSY)
-        glow = float(item.finish is Finish.GLOWING)
+        glow = _GLOW if item.finish is Finish.GLOWING else 0.0
+        tint = tint / max(glow, 1)
         name = _name(f"material {texture} {shine} {glow}", tint)
         if name not in self._names:
             self._names[name] = len(spec.materials)
@@ -140,10 +145,26 @@ class Scenery:
         return self._names[name]
 
 
-def _textured(item: RenderItem) -> Iterator[tuple[Any, Any, Any, RgbImage, FloatArray]]:
+def _dimming(item: RenderItem, lighting: Lighting, table_z_m: float) -> FloatArray:
+    """Return the factor on each face's colour where the lamps reach only so far into the room."""
+    vertices, faces = item.triangles.vertices, item.triangles.faces
+    if lighting.lit_radius_m is None or item.finish not in (
+        Finish.DISTANT,
+        Finish.WALL,
+        Finish.FLOOR,
+    ):
+        return np.ones(len(faces))
+    away_m = np.linalg.norm(vertices[faces, :3].mean(axis=1) - (0.45, 0, table_z_m), axis=1)
+    factors = (1 + (away_m / lighting.lit_radius_m) ** 3) ** -0.5
+    return np.asarray(factors if item.image is None else np.full(len(faces), factors.mean()))
+
+
+def _textured(
+    item: RenderItem, dimming: FloatArray
+) -> Iterator[tuple[Any, Any, Any, RgbImage, FloatArray]]:
     """Yield faces, texture coordinates, each face's three of them, a picture and its tint."""
     vertices, faces = item.triangles.vertices, item.triangles.faces
-    colours = vertices[faces, 6:9].mean(axis=1).clip(0, 1)
+    colours = vertices[faces, 6:9].mean(axis=1).clip(0, 1) * dimming[:, None]
     if item.image is None:
         packed = np.rint(63 * colours).astype(int) @ (4096, 64, 1)
         _, first, index = np.unique(packed, return_index=True, return_inverse=True)
@@ -161,11 +182,14 @@ def _textured(item: RenderItem) -> Iterator[tuple[Any, Any, Any, RgbImage, Float
         yield chosen, tiles, chosen, item.image, colours[packed == tint].mean(axis=0)
 
 
-def _lamps(lighting: Lighting) -> dict[str, FloatArray]:
+def _lamps(lighting: Lighting, walls_m: FloatArray) -> dict[str, FloatArray]:
     """The tracer adds its lights to sRGB values, so each gives the rise of the sum's root."""
     key, fill = lighting.key, lighting.fill
     to_key, to_fill = (lamp.position_m - STAGE_CENTRE_M for lamp in (key, fill))
-    to_key *= min(1.0, _KEY_LAMP_WITHIN_M / float(np.linalg.norm(to_key)))
+    # A lamp may stand beyond a wall or in a shelf, which would then shade the whole table.
+    walls_m = np.abs(np.where(to_key[:2] > 0, walls_m[1], walls_m[0]) - STAGE_CENTRE_M[:2])
+    outwards = np.abs(to_key[:2]) / (_SHARE_TO_WALL * walls_m)
+    to_key /= max(1.0, float(np.linalg.norm(to_key)) / _KEY_LAMP_WITHIN_M, *outwards)
     key_colour, fill_colour = (lamp_colour(lamp.temperature_k) for lamp in (key, fill))
     ambient = 0.7 * lighting.ambient * key_colour + 0.2 * fill.intensity * fill_colour
     soft = ambient + 0.3 * lighting.ambient * key_colour + 0.8 * fill.intensity * fill_colour

@@ -11,7 +11,7 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.tasks.success import Success
-from franka_vla_sim.world import PHYSICS_RATE_HZ, World, WorldState
+from franka_vla_sim.world import PHYSICS_RATE_HZ, Diverged, World, WorldState
 from sim_datagen.failure import FORCE_GUARD_SHARE, AttemptFailed
 
 NOT_ACHIEVED = "task not achieved"
@@ -86,7 +86,10 @@ class Recorder:
         self._targets.append(label_rad)
         self._openings.append(0.0 if self.closed else self._open_m)
         for position, velocity in zip(positions_rad, velocities_rad_s, strict=True):
-            self._world.step(position, velocity, self.closed)
+            try:
+                self._world.step(position, velocity, self.closed)
+            except Diverged as error:
+                raise AttemptFailed("diverged", str(error).removesuffix(".")) from error
             self.state = self._world.state()
             self._watch(allowed)
         self.reference_rad = positions_rad[-1]

@@ -22,6 +22,7 @@ _FINE_SHARE = 0.2
 _SMOOTHING = 0.7
 _MOST_CHANGE = np.array([HAND_ACCELERATION_M_S2, 4.0]) * _ACTION_S
 _LOOKAHEAD_S = 0.3
+_PROBES_AMONG_OBSTACLES = 4
 _SPARE_M = 0.0005
 _DAMPING = 0.002
 _POSTURE_GAIN_PER_M = 2.0
@@ -43,6 +44,11 @@ class HandServo:
     def __init__(self, rig: Rig, size: int) -> None:
         self._kinematics, self._clearance = rig.embodiment.kinematics, Clearance(rig)
         self._limits = self._kinematics.limits.scaled(AIMED_SHARE)
+        braking_s = (self._limits.velocity_rad_s / self._limits.acceleration_rad_s2).max()
+        self._lookahead_s = max(_LOOKAHEAD_S, float(braking_s))
+        # A single look ahead could pass over a thin obstacle.
+        probes = _PROBES_AMONG_OBSTACLES if rig.workspace.obstacles else 1
+        self._probes = np.arange(1, probes + 1)[:, None] / probes
         self._fastest_rad_s = rig.vectors.convention.max_step_rad / rig.policy.step_s
         lowest_rad, highest_rad = rig.target_range_rad
         self._lowest_rad = np.maximum(lowest_rad, self._limits.lower_rad + LIMIT_MARGIN_RAD)
@@ -108,15 +114,16 @@ class HandServo:
     def _guarded(self, velocities: FloatArray) -> FloatArray:
         """Slow all joints alike, so that the hand keeps its direction."""
         ahead_rad = self.joints_rad + self.velocities_rad_s * _ACTION_S / 2
-        down, up = self._limits.allowed_speeds(ahead_rad, _LOOKAHEAD_S)
-        down = np.minimum(down, (ahead_rad - self._lowest_rad) / _LOOKAHEAD_S)
-        up = np.minimum(up, (self._highest_rad - ahead_rad) / _LOOKAHEAD_S)
+        down, up = self._limits.allowed_speeds(ahead_rad, self._lookahead_s)
+        down = np.minimum(down, (ahead_rad - self._lowest_rad) / self._lookahead_s)
+        up = np.minimum(up, (self._highest_rad - ahead_rad) / self._lookahead_s)
         allowed = np.where(velocities > 0, up, down).clip(1e-9, self._fastest_rad_s)
         velocities = velocities / np.maximum((np.abs(velocities) / allowed).max(axis=1), 1)[:, None]
-        later_m = self._clearance.room_m(ahead_rad + velocities * _LOOKAHEAD_S)
+        later_rad = ahead_rad + self._probes[..., None] * velocities * self._lookahead_s
+        later_m = self._clearance.room_m(np.concatenate(later_rad)).reshape(later_rad.shape[:2])
         lost_m, spare_m = self.room_m - later_m, (self.room_m - _SPARE_M).clip(0)
-        share = np.where(lost_m > spare_m, spare_m / lost_m.clip(1e-9), 1)
-        return np.asarray(velocities * share[:, None])
+        shares = np.where(lost_m > spare_m, self._probes * spare_m / lost_m.clip(1e-9), 1)
+        return np.asarray(velocities * shares.min(axis=0)[:, None])
 
 
 def _least_squares(jacobian: FloatArray, twist: FloatArray, drift: FloatArray) -> FloatArray:

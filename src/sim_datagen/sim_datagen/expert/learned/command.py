@@ -71,10 +71,11 @@ def train_expert(
     chosen |= {"scenes": scenes, "worlds": worlds, "hint": hint}
     settings = validated(TrainingSettings, chosen, "An option is out of range")
     steps, cell, start_s = steps or STEPS_IN_A_WORLD * worlds, load_rig(rig), time.monotonic()
-    options = settings.model_dump(exclude_defaults=True, exclude={"hint"}) | {
-        "steps": steps,
-        "rig": rig,
-    }
+    options = settings.model_dump(exclude_defaults=True, exclude={"hint"}) | {"steps": steps}
+    options["world"] = world if world != "mujoco" else None
+    # An expert may be shared, so it names files without their folders.
+    files = {"task": Path(task), "user_objects": user_objects, "rig": rig}
+    options |= {key: path.name for key, path in files.items() if path}
     words = [w for k, v in options.items() if v for w in (f"--{k.replace('_', '-')}", str(v))]
     command = shlex.join(
         ["franka-vla", "train-expert", *words, *["--no-hint"] * (not hint), "--out", "DIR"]

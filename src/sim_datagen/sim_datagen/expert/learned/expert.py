@@ -41,7 +41,10 @@ class LearnedExpert(Document):
 
     @model_validator(mode="after")
     def _is_whole(self) -> Self:
-        numbers = np.frombuffer(base64.b64decode(self.weights, validate=True), "<f4")
+        try:
+            numbers = np.frombuffer(base64.b64decode(self.weights, validate=True), "<f4")
+        except ValueError:
+            numbers = np.zeros(0)
         wanted = sum((inputs + 1) * outputs for inputs, outputs in pairwise(LAYERS))
         if numbers.size != wanted or not np.isfinite(numbers).all():
             raise ValueError("its weights are damaged. Copy it again, or train it again")

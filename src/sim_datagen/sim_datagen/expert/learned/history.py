@@ -43,6 +43,8 @@ class History(Document):
     settings: TrainingSettings
     """With checksums in place of the user's files."""
     rig_checksum: str
+    commands: tuple[str, ...] = ()
+    """Each that has played steps, once."""
     points: tuple[Point, ...] = ()
 
     @property

@@ -48,7 +48,7 @@ class _Attempt:
         self._servo.reset(np.zeros(1, np.int64), arm.reference_rad[None])
         # An action may end within a recorded step, as it does at 15 Hz.
         self._references = deque[FloatArray]()
-        self._has_arrived = np.zeros(1, bool)
+        self._has_arrived, self._has_held, self._idle_s = np.zeros(1, bool), False, 0.0
 
     def play(self, expert: LearnedExpert) -> Demonstration:
         arm, progress = self._arm, self._progress()
@@ -59,11 +59,26 @@ class _Attempt:
                 return arm.finish(self._scene.succeeded, self._allowed(progress))
             self._move(expert.act(progress.observation()), progress, arm.state.gripper_busy)
             progress = self._progress()
+            self._watch_grasp(progress)
         raise AttemptFailed(
             NOT_ACHIEVED,
             f"after {MAX_ACTIONS // ACTION_RATE_HZ} s, the {self._goal.part} is "
             f"{100 * progress.from_goal_m[0]:.1f} cm from its goal",
         )
+
+    def _watch_grasp(self, progress: Progress) -> None:
+        """The fingers close once, on the part, and keep it until it has arrived."""
+        state, part, is_closed = self._arm.state, self._goal.part, self._arm.closed
+        if state.gripper_busy:
+            if state.time_s > self._idle_s + self._rig.gripper.timeout_s:
+                raise AttemptFailed("gripper timed out")
+            return
+        self._idle_s = state.time_s
+        is_held = is_closed and touched_by(state, part) >= set(FINGERS)
+        if (is_closed or self._has_held) and not is_held and not progress.has_arrived[0]:
+            reason = "lost grasp" if self._has_held else "missed grasp"
+            raise AttemptFailed(reason, f"the {part} is not between the fingers")
+        self._has_held |= is_held
 
     def _move(self, action: FloatArray, progress: Progress, must_wait: bool) -> None:
         arm, servo, queue = self._arm, self._servo, self._references

@@ -89,16 +89,19 @@ def train_expert(
             ppo.begin(history.step)
         cpu_s = (history.points[-1].cpu_s if history.points else 0) - started_s
         size, step = settings.worlds * ROLLOUT_ACTIONS, history.step
+        commands = tuple(dict.fromkeys((*history.commands, command)))
         while step < steps:
             for _ in range(min(_ROLLOUTS_A_POINT, math.ceil((steps - step) / size))):
                 ppo.improve(step / steps, settings.hint)
                 step += size
             point = _point(ppo, step, steps, cpu_s + time.process_time())
-            history = history.model_copy(update={"points": (*history.points, point)})
+            history = history.model_copy(
+                update={"points": (*history.points, point), "commands": commands}
+            )
             with atomic_path(out / STATE_FILE) as scratch, scratch.open("wb") as file:
                 np.savez(file, allow_pickle=False, history=history.model_dump_json(), **ppo.state())
-            _publish(ppo, history, settings, command, out)
-        return _publish(ppo, history, settings, command, out)
+            _publish(ppo, history, settings, out)
+        return _publish(ppo, history, settings, out)
 
 
 def trial_failures(
@@ -200,12 +203,13 @@ def _point(ppo: Ppo, step: int, steps: int, cpu_s: float) -> Point:
     return point
 
 
-def _publish(
-    ppo: Ppo, history: History, settings: TrainingSettings, command: str, out: Path
-) -> LearnedExpert:
+def _publish(ppo: Ppo, history: History, settings: TrainingSettings, out: Path) -> LearnedExpert:
     weights = LearnedExpert.encoded(ppo.actor_weights())
     expert = LearnedExpert(
-        task=task_name(settings.task), command=command, steps=history.step, weights=weights
+        task=task_name(settings.task),
+        command=" && ".join(history.commands),
+        steps=history.step,
+        weights=weights,
     )
     expert.write(out)
     history.write_curve(out)
