@@ -78,3 +78,4 @@ $(BIN)/python: | $(UV)
 
 include tools/ros.mk
 include tools/learn.mk
+include tools/tabletop.mk

@@ -4,6 +4,7 @@ from camera_calibration_tools.cli import app as calibrate
 from franka_vla_bringup.commands.backdrops import backdrops
 from franka_vla_bringup.commands.bake import bake
 from franka_vla_bringup.commands.check import check
+from franka_vla_bringup.commands.correct import correct
 from franka_vla_bringup.commands.demo import demo
 from franka_vla_bringup.commands.eval import evaluate
 from franka_vla_bringup.commands.gripper import gripper
@@ -23,6 +24,7 @@ app = new_app("From a bare Franka to a vision-language-action policy running on 
 for command in (demo, preview, generate, recompute_stats, push, train, serve, check, run, report):
     app.command()(command)
 app.command("eval")(evaluate)
+app.command()(correct)
 app.command()(train_expert)
 app.command()(convert)
 app.command()(inspect)

@@ -75,12 +75,12 @@ def stock_server(policy, metadata=None):
         yield f"ws://127.0.0.1:{server.socket.getsockname()[1]}"
 
 
-def evaluate(out, *servers, scenes=1, choice=None, simulator=None, blank=False, **options):
+def evaluate(out, *servers, scenes=1, choice=None, simulator=None, blank=(), **options):
     """Return results.json. The scripted policies start from home."""
     options = {"rig": RIG, "api_keys": {}, "videos": 0, "steps": 5} | options
     evaluation = Evaluation(servers, out=out, scene_count=scenes, **options)
     choice = replace(choice or SceneSelection(), objects=["blocks"], start="home")
-    evaluate_in_simulation(evaluation, choice, simulator or SimulationOptions(workers=0), blank)
+    evaluate_in_simulation(evaluation, choice, simulator or SimulationOptions(workers=0), *blank)
     return results(out)
 
 

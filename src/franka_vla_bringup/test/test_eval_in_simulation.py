@@ -75,13 +75,15 @@ def test_policies_are_compared_on_the_same_scenes_and_names_stay_text(tmp_path):
 def test_blanked_images_are_black_and_all_else_is_the_same(tmp_path):
     policy = Fixed()
     with served(lambda: policy) as server:
-        found = evaluate(tmp_path, server.url, blank=True)
-    seeing, blind = policy.requests
+        found = evaluate(tmp_path, server.url, blank=(True, True))
+    seeing, blind, untold = policy.requests
+    assert untold["prompt"] == ""
+    assert all(image.any() for image in untold["images"].values())
     assert all(image.any() for image in seeing["images"].values())
     assert [image.max() for image in blind["images"].values()] == [0, 0, 0]
     assert seeing["prompt"] == blind["prompt"]
     np.testing.assert_array_equal(seeing["state"], blind["state"])
-    assert [score["player"]["blank_images"] for score in found["scores"]] == [False, True]
+    assert [score["player"]["blank_images"] for score in found["scores"]] == [False, True, False]
 
 
 def test_the_shifted_world_is_slower_to_answer_and_limits_still_hold(tmp_path):

@@ -218,7 +218,16 @@ def test_several_tasks_are_trained_without_prompts_only_by_choice(
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     released = Path(__file__).parent / "released/v1"
     mix = ("train", released / "dataset_v3.0", released / "dataset_own_task", "--batch-size", 2)
-    command = (*mix, "--preset", "cpu", "--out", tmp_path / "out", "--steps")
+    command = (
+        *mix,
+        "--policy",
+        "diffusion",
+        "--preset",
+        "cpu",
+        "--out",
+        tmp_path / "out",
+        "--steps",
+    )
     assert "different tasks (pick_place, own_task.py)" in franka_vla(*command, 1)[1]
     assert not (tmp_path / "out").exists()
     assert franka_vla(*command, 1, "--ignore-prompts")[1] is None

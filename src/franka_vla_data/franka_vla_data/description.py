@@ -24,6 +24,8 @@ CONTRACT_KEY = "franka_vla.contract"
 """In the state's entry of `info.json`, which lerobot's tools carry over to what they make."""
 EXTRA_PREFIX = "extra."
 """lerobot gives a policy every image, and every key that starts with `observation` or `action`."""
+CORRECTION_NOTE = "correction"
+"""An episode with this note begins in the middle of its scene, where an expert took over."""
 TASK_EXTRA = "task"
 _REENCODING_RESERVE = 6
 

@@ -82,6 +82,13 @@ class EvalFolder:
         self._videos[attempt.trial.player, attempt.trial.situation].append(attempt.outcome)
 
 
+def read_folder(root: Path) -> EvalFolder:
+    """Return an evaluation as it stands, to read from."""
+    if not (root / TERMS_NAME).is_file():
+        raise InputError(f"{root} has no {TERMS_NAME}. Give a folder that `franka-vla eval` wrote.")
+    return EvalFolder(root, _read(EvalConfig, root / TERMS_NAME))
+
+
 def new_attempt_id() -> str:
     return f"{datetime.now(UTC):%Y%m%d-%H%M%S}-{uuid.uuid4().hex[:8]}"
 

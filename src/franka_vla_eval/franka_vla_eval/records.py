@@ -66,13 +66,19 @@ class EvalConfig(Document):
 
 
 class PolicyVariant(Document):
-    """A policy with its images or without, under the key `player` in the stored files."""
+    """A policy with all its inputs or without one, under the key `player` in the stored files."""
 
     policy: str
     blank_images: bool = False
+    blank_prompts: bool = False
+
+    @property
+    def is_blanked(self) -> bool:
+        return self.blank_images or self.blank_prompts
 
     def __str__(self) -> str:
-        return f"{self.policy}, images blanked" if self.blank_images else self.policy
+        blanked = "images" if self.blank_images else "prompts"
+        return f"{self.policy}, {blanked} blanked" if self.is_blanked else self.policy
 
 
 class Scenario(Document):

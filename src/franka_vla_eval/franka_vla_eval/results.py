@@ -118,7 +118,10 @@ def results_of(terms: EvalConfig, attempts: Sequence[Attempt]) -> Results:
 
 def _in_order(players: set[PolicyVariant], terms: EvalConfig) -> list[PolicyVariant]:
     places = {name: place for place, name in enumerate(terms.policies)}
-    return sorted(players, key=lambda each: (places.get(each.policy, 0), each.blank_images))
+    return sorted(
+        players,
+        key=lambda each: (places.get(each.policy, 0), each.blank_prompts, each.blank_images),
+    )
 
 
 def _grouped(attempts: Sequence[Attempt]) -> dict[Scenario, dict[PolicyVariant, Scenes]]:
@@ -170,7 +173,7 @@ def _comparisons(
     """Compare the policies with each other, and each with itself blanked."""
     for player, against in combinations(entries, 2):
         shared = entries[player].keys() & entries[against].keys()
-        is_blanked = player.blank_images or against.blank_images
+        is_blanked = player.is_blanked or against.is_blanked
         if not shared or (is_blanked and player.policy != against.policy):
             continue
         pairs = (

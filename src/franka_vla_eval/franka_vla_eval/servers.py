@@ -41,10 +41,13 @@ class PolicyConnection:
     def __init__(self, remote: RemotePolicy, rig: Rig) -> None:
         self._remote = remote
         self._round_trips_s: list[float] = []
+        self.blanks_prompts = False
         self.contract = _with_cameras_of(rig, remote.announcement.contract)
         self.announcement = remote.announcement.model_copy(update={"contract": self.contract})
 
     def infer(self, request: Mapping[str, Any]) -> Mapping[str, Any]:
+        if self.blanks_prompts:
+            request = {**request, self.contract.policy.prompt_key: ""}
         started_s = time.monotonic()
         reply = self._remote.infer(request)
         self._round_trips_s.append(time.monotonic() - started_s)

@@ -48,6 +48,7 @@ def evaluate_in_simulation(
     selection: SceneSelection,
     options: SimulationOptions,
     blank_images: bool = False,
+    blank_prompts: bool = False,
 ) -> None:
     """Raises KeyboardInterrupt if stopped, and `Fault` if a server or a worker kept failing."""
     most_s = evaluation.rig.guards.reply_timeout_s - 2 * EXTRA_LATENCY_S
@@ -67,9 +68,11 @@ def evaluate_in_simulation(
     task_files = {name: str(checksum) for name, checksum in checksums.tasks.items()}
     terms = terms.model_copy(update={"task_files": task_files})
     players = [
-        PolicyVariant(policy=name, blank_images=blank)
+        PolicyVariant(policy=name, blank_images=images, blank_prompts=prompts)
         for name in terms.policies
-        for blank in sorted({False, blank_images})
+        for prompts, images in sorted(
+            {(False, False), (False, blank_images), (blank_prompts, False)}
+        )
     ]
     trials = evaluation.trials(players, scenarios, selection.first_seed)
     runner = partial(TrialRunner, terms.settings, options.world)

@@ -25,6 +25,7 @@ from franka_vla_eval.video import TrialVideo, view_size
 from franka_vla_sim import shifted
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import Scene, SceneSpec
+from franka_vla_sim.tasks import Task
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
 from sim_datagen.user_files import UserFiles
@@ -108,12 +109,13 @@ class TrialRunner:
         assert scene.task
         settings, rig = self._settings, self._settings.rig
         is_shifted = request.trial.situation.condition.looks == "shifted"
-        world = self._world(_recorded_size(connection.contract))
+        world = self._world(recorded_size(connection.contract))
         world.reset(scene.layout, scene.looks)
         delay_s = shifted.GOAL_DELAY_S * is_shifted
         robot = SimulatedRobot(world, rig, goal_delay_s=delay_s)
         if request.trial.player.blank_images:
             robot = _BlindRobot(world, rig, delay_s, connection.contract)
+        connection.blanks_prompts = request.trial.player.blank_prompts
         milestones, video = Milestones(scene.task, rig.embodiment.kinematics), TrialVideo(rig)
 
         def watch(tick: Tick) -> None:
@@ -121,11 +123,7 @@ class TrialRunner:
             milestones.observe(robot.world_state, bool(tick.state.gripper_closed))
             video.observe(robot.world_state)
 
-        steps = settings.steps or (
-            SECONDS_PER_EXPERT_STEP
-            * (len(scene.task.steps) or _STEPS_OF_A_GOAL)
-            * rig.policy.step_rate_hz
-        )
+        steps = settings.steps or trial_steps(scene.task, rig)
         options = RunOptions(
             request.policy.server, out, None, steps, settings.mode, settings.exec_horizon
         )
@@ -164,7 +162,12 @@ class TrialRunner:
         return self._worlds[size]
 
 
-def _recorded_size(contract: Contract) -> tuple[int, int] | None:
+def trial_steps(task: Task, rig: Rig) -> int:
+    """Return how many policy steps a trial may take by default."""
+    return SECONDS_PER_EXPERT_STEP * (len(task.steps) or _STEPS_OF_A_GOAL) * rig.policy.step_rate_hz
+
+
+def recorded_size(contract: Contract) -> tuple[int, int] | None:
     """Return the size that `generate` drew at, or None for each camera's own."""
     lenses = [contract.cameras[name].intrinsics for name in contract.policy.cameras]
     sizes = {(lens.width, lens.height) for lens in lenses}

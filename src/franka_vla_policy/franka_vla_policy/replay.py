@@ -13,6 +13,7 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.policy import Announcement, Replay
 from franka_vla_core.rig import Rig, load_rig
 from franka_vla_core.support.polyline import subdivided
+from franka_vla_data.description import CORRECTION_NOTE
 from franka_vla_data.info import STATE
 from franka_vla_data.reader import Dataset, Episode
 from franka_vla_policy.episode_cursor import EpisodeCursor
@@ -88,6 +89,11 @@ def replay_server(
     """
     data = Dataset(dataset)
     recorded, announcement = data.episode(episode), replay_announcement(data, episode)
+    if recorded.details and CORRECTION_NOTE in recorded.details.notes:
+        raise InputError(
+            f"Episode {episode} of {dataset} is a correction, which begins in the middle of its "
+            "scene and so cannot be replayed. Serve a dataset that `generate` wrote."
+        )
     vectors = answering = (data.contract or rig or load_rig()).vectors
     key = fitting_state_key(data, rig) if rig and not data.contract else STATE
     states = states_in(recorded, key)

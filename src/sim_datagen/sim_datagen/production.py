@@ -13,12 +13,12 @@ from franka_vla_data.description import TASK_EXTRA, task_code
 from franka_vla_data.labels import FrameLabels
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_sim.appearance.contact_sheet import VIEW_WIDTH, storyboard
-from franka_vla_sim.scenes import Scene, build_scene
+from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.stored import scene_record
 from franka_vla_sim.world import World, WorldState, rendered
 from franka_vla_sim.worlds import open_world
 from sim_datagen.dataset_spec import DatasetSpec
-from sim_datagen.expert import AttemptFailed, demonstrate
+from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
 from sim_datagen.expert.learned.expert import task_name
 from sim_datagen.expert.learned.runner import demonstrate_learned
 from sim_datagen.extras import extra_values
@@ -101,11 +101,32 @@ def produce_episode(
         return FailureReport(failure.reason, account, picture)
     if local == spec.settings:  # copies do not change
         local.files.require_unchanged(spec.modified_ns)
-    parts = [part.name for part in scene.layout.parts]
+    users_spec = spec.settings.scene_spec(index, len(failures))
+    record_episode(
+        spec, world, scene, users_spec, shown, folder, {FAILURES_NOTE: list(failures)}, on_progress
+    )
+    return None
+
+
+def record_episode(
+    spec: DatasetSpec,
+    world: World,
+    scene: Scene,
+    users_spec: SceneSpec,
+    shown: Demonstration,
+    folder: Path,
+    more_notes: dict[str, JsonValue],
+    on_progress: Callable[[], None],
+) -> None:
+    """Draw a demonstration in the world that holds its scene, and stage it in `folder`.
+
+    `users_spec` is the scene's, with the user's own files in place of a worker's copies.
+    """
+    parts, task = [part.name for part in scene.layout.parts], str(users_spec.task)
     extras = extra_values(shown.states, parts, spec.rig, spec.description.extras)
     extras[TASK_EXTRA] = np.full((len(shown.states), 1), float(task_code(task)))
-    stored_scene, notes = scene_record(scene, spec.settings.scene_spec(index, len(failures)))
-    notes[FAILURES_NOTE] = list(failures)
+    stored_scene, notes = scene_record(scene, users_spec)
+    notes |= more_notes
     with EpisodeRecorder(folder, spec.description) as recorder:
         pictures = rendered(world, shown.states, list(spec.description.contract.cameras))
         for state, frames in zip(shown.states, pictures, strict=True):
@@ -122,7 +143,6 @@ def produce_episode(
             scene=stored_scene,
             notes=notes,
         )
-    return None
 
 
 def _picture(

@@ -15,7 +15,7 @@ from sim_datagen.scene_option import SceneOption, named_scene
 MAX_TRIALS = 10_000
 _IN_SIMULATION = (
     "task", "objects", "looks", "sweep", "blank_images", "seed", "latency", "user_objects", "world",
-    "workers", "ray", "keep_runs", "scene", "start",
+    "workers", "ray", "keep_runs", "scene", "start", "blank_prompts",
 )  # fmt: skip
 
 
@@ -70,6 +70,9 @@ def evaluate(
     ] = None,
     blank_images: Annotated[
         bool, _simulation("Also try each policy with black images.", "--blank-images")
+    ] = False,
+    blank_prompts: Annotated[
+        bool, _simulation("Also try each policy with empty prompts.", "--blank-prompts")
     ] = False,
     seed: Annotated[
         int | None,
@@ -151,7 +154,7 @@ def evaluate(
                 task or [], objects or [], looks or [], sweep or [], seed, user_objects, start
             )
             options = SimulationOptions(world, latency, workers, keep_runs, ray)
-            evaluate_in_simulation(evaluation, selection, options, blank_images)
+            evaluate_in_simulation(evaluation, selection, options, blank_images, blank_prompts)
 
 
 def _refuse_misplaced_options(context: typer.Context, real: bool) -> None:

@@ -18,6 +18,8 @@ from torch import nn
 from franka_vla_core.errors import InputError
 from franka_vla_data.description import image_key
 from franka_vla_data.info import ACTION, STATE
+from franka_vla_policy.learning.grounding.network import GroundedAct
+from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.manifest import TOKENIZER_FOLDER, Manifest
 from franka_vla_policy.learning.recipe import LANGUAGE_POLICIES
 from franka_vla_policy.learning.small_backbone import ActBackbone, SmallBackbone
@@ -101,6 +103,8 @@ def new_network(manifest: Manifest, config: PreTrainedConfig) -> Any:
     recipe = manifest.recipe
     if recipe.policy in LANGUAGE_POLICIES:
         return empty_network(config).to(config.device)
+    if recipe.reads_prompt:
+        return GroundedAct(config, Views(manifest.contract, recipe.image_size)).to(config.device)
     network: Any = get_policy_class(recipe.policy)(config)
     if recipe.preset == "cpu":
         shrink = _shrink_act if recipe.policy == "act" else _shrink_diffusion

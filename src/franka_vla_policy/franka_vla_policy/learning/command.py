@@ -18,6 +18,7 @@ from franka_vla_core.support.signals import exit_on_signals, stop_on_signals
 if TYPE_CHECKING:
     from franka_vla_policy.learning.demonstrations import Demonstrations
     from franka_vla_policy.learning.history import History
+    from franka_vla_policy.learning.recipe import Recipe
 
 _FROM_PRESET = "the preset's"
 _LAUNCHER = "env://"
@@ -32,7 +33,7 @@ def train(
         str | None,
         typer.Option(
             metavar="act|diffusion|smolvla|pi05",
-            help="Only the last two read the prompt.",
+            help="The last two read the prompt, and so can act with the cpu preset.",
             show_default="act",
         ),
     ] = None,
@@ -106,17 +107,27 @@ def train(
         return
     shown = Demonstrations(datasets, loaded_rig)
     from franka_vla_policy.learning.preparation import chosen_recipe
+    from franka_vla_policy.learning.prompts import need_for_prompts
     from franka_vla_policy.learning.recipe import DEFAULT_STEPS
 
     changes = {"batch_size": batch_size, "learning_rate": learning_rate, "pretrained": pretrained}
+    needs_prompt = not ignore_prompts and need_for_prompts(shown.spans) is not None
     recipe = chosen_recipe(
-        policy, preset, shown.contract, out, seed=seed, tune=tune and tune.lower(), **changes
+        policy,
+        preset,
+        shown.contract,
+        out,
+        needs_prompt,
+        seed=seed,
+        tune=tune and tune.lower(),
+        **changes,
     )
-    _require_usable_prompts(shown, recipe.policy, ignore_prompts, out)
+    _require_usable_prompts(shown, recipe, ignore_prompts, out)
     asked_steps, steps = steps, steps or DEFAULT_STEPS[recipe.policy, recipe.preset]
     for source, path in zip(shown.sources, datasets, strict=True):
         remember_dataset(source, path)
     tuning = "" if recipe.tune == "all" else f", --tune {recipe.tune}"
+    tuning += ", reading the prompt" if recipe.reads_prompt else ""
     print(
         f"Training {recipe.policy} ({recipe.preset} preset{tuning}) for {steps} steps on "
         f"{len(shown.training_rows)} frames, with {len(shown.held_out_rows)} more held out.",
@@ -164,15 +175,18 @@ def _launched_rank(processes: int) -> int | None:
 
 
 def _require_usable_prompts(
-    shown: "Demonstrations", policy: str, ignore_prompts: bool, out: Path
+    shown: "Demonstrations", recipe: "Recipe", ignore_prompts: bool, out: Path
 ) -> None:
     from franka_vla_policy.learning.manifest import has_trained
     from franka_vla_policy.learning.prompts import need_for_prompts
     from franka_vla_policy.learning.recipe import LANGUAGE_POLICIES, POLICY_TITLES
 
-    if policy in LANGUAGE_POLICIES:
+    policy = recipe.policy
+    if policy in LANGUAGE_POLICIES or recipe.reads_prompt:
         if ignore_prompts:
-            title = POLICY_TITLES[policy]
+            title = (
+                f"This {POLICY_TITLES[policy]}" if recipe.reads_prompt else POLICY_TITLES[policy]
+            )
             raise InputError(f"{title} always reads the prompt. Leave --ignore-prompts out.")
     elif need := need_for_prompts(shown.spans):
         problem = f"--policy {policy} cannot read a prompt, and {need}."
@@ -180,6 +194,7 @@ def _require_usable_prompts(
         if not (ignore_prompts or has_trained(out)):
             raise InputError(
                 f"{problem} Train one policy for each task, or choose --policy smolvla or pi05. "
+                "With joint targets, a new --policy act --preset cpu reads prompts too. "
                 "If the scene alone shows what to do, add --ignore-prompts."
             )
         print(f"Note: {problem} It must tell from the scene what to do.", file=sys.stderr)

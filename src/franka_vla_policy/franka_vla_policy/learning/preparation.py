@@ -27,12 +27,26 @@ from franka_vla_policy.learning.pretrained import (
     shareable_source,
     smolvla_architecture,
 )
-from franka_vla_policy.learning.recipe import TUNINGS, PolicyName, Preset, Recipe, preset_fields
+from franka_vla_policy.learning.recipe import (
+    TUNINGS,
+    PolicyName,
+    Preset,
+    Recipe,
+    can_learn_to_read,
+    preset_fields,
+)
 
 _SAMPLED_TARGETS = 200_000
 _COVERING_MARGIN = 0.1
 _LEAST_BYTES_FOR_ALL_OF_PI05 = 46e9
-_OF_THE_NETWORK = ("action_space", "image_size", "fit", "chunk_steps", "exec_horizon")
+_OF_THE_NETWORK = (
+    "action_space",
+    "image_size",
+    "fit",
+    "chunk_steps",
+    "exec_horizon",
+    "reads_prompt",
+)
 _OPTIONS = "An option is out of range"
 
 
@@ -42,7 +56,12 @@ class _Choice(Document):
 
 
 def chosen_recipe(
-    policy: str | None, preset: str | None, contract: Contract, out: Path, **changes: Any
+    policy: str | None,
+    preset: str | None,
+    contract: Contract,
+    out: Path,
+    needs_prompt: bool = False,
+    **changes: Any,
 ) -> Recipe:
     """Return a preset with each change that is not None.
 
@@ -58,7 +77,9 @@ def chosen_recipe(
         "preset": preset.lower(),
     }
     choice = validated(_Choice, named, _OPTIONS)
-    fields = preset_fields(choice.policy, choice.preset, contract)
+    reads = known.reads_prompt if known else needs_prompt
+    reads = reads and can_learn_to_read(choice.policy, choice.preset, contract)
+    fields = preset_fields(choice.policy, choice.preset, contract, reads)
     if choice.policy == "pi05" and 0 < gpu_bytes() < _LEAST_BYTES_FOR_ALL_OF_PI05:
         fields["tune"] = "lora"
     if known and (known.policy, known.preset) == (choice.policy, choice.preset):

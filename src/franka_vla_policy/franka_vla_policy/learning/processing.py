@@ -14,6 +14,9 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_data.description import image_key
 from franka_vla_data.info import ACTION, STATE
 from franka_vla_policy.learning.action_spaces import action_space
+from franka_vla_policy.learning.grounding import network
+from franka_vla_policy.learning.grounding.text_encoder import token_features
+from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.manifest import Manifest
 
 _IMAGENET = {"mean": (0.485, 0.456, 0.406), "std": (0.229, 0.224, 0.225)}
@@ -38,6 +41,8 @@ class Processing:
         self._space = action_space(manifest.recipe.action_space, manifest.contract)
         self._image_keys = [image_key(name) for name in manifest.contract.policy.cameras]
         self._device, self._has_time_axis = config.device, manifest.recipe.policy == "diffusion"
+        recipe, self._joints = manifest.recipe, manifest.contract.vectors.joints
+        self._views = Views(manifest.contract, recipe.image_size) if recipe.reads_prompt else None
         statistics = lerobot_statistics(manifest)
         self._before, self._after = make_pre_post_processors(config, dataset_stats=statistics)
 
@@ -58,6 +63,15 @@ class Processing:
         batch = self._before(batch)
         if self._has_time_axis:
             batch[STATE] = batch[STATE].unsqueeze(1)
+        if self._views:
+            words, padding = token_features(prompts)
+            joints_rad = states[:, self._joints]
+            batch |= {
+                network.WORDS: words.to(self._device),
+                network.PADDING: padding.to(self._device),
+                network.CAMERA_POSES: self._tensor(self._views.poses(joints_rad)),
+                network.HAND_POSE: self._tensor(self._views.kinematics.tcp_pose(joints_rad)),
+            }
         return batch
 
     def actions(self, states: FloatArray, predicted: Tensor) -> FloatArray:

@@ -34,6 +34,7 @@ TUNINGS: dict[PolicyName, tuple[Tuning, ...]] = {
 _CPU_CHUNK_S = 1.6
 _CPU_PLAYED_S = 0.5
 _UNET_STRIDE = 4
+_READING_SIDE, _READING_STRIDE = 128, 16
 
 
 class Recipe(Document):
@@ -57,6 +58,8 @@ class Recipe(Document):
     """How a picture of another shape comes to `image_size`."""
     tune: Tuning = "all"
     """Which weights are trained."""
+    reads_prompt: bool = False
+    """Whether the CPU preset's ACT stands behind a network that reads the prompt."""
 
 
 DEFAULT_STEPS: dict[tuple[PolicyName, Preset], int] = {
@@ -88,7 +91,14 @@ _FULL: dict[PolicyName, dict[str, Any]] = {
 _LONGEST_SIDE = {"act": 224, "diffusion": 224, "smolvla": 512, "pi05": 224}
 
 
-def preset_fields(policy: PolicyName, preset: Preset, contract: Contract) -> dict[str, Any]:
+def can_learn_to_read(policy: str, preset: str, contract: Contract) -> bool:
+    """Return whether a preset has a form with `reads_prompt`, which needs joints and targets."""
+    return (policy, preset, contract.policy.action_mode) == ("act", "cpu", "absolute")
+
+
+def preset_fields(
+    policy: PolicyName, preset: Preset, contract: Contract, reads_prompt: bool = False
+) -> dict[str, Any]:
     """Return the fields of a preset's recipe."""
     interface = contract.policy
     named = {"policy": policy, "preset": preset, "tune": TUNINGS[policy][0]}
@@ -112,7 +122,7 @@ def preset_fields(policy: PolicyName, preset: Preset, contract: Contract) -> dic
             "GPU. Train it on one, or choose --policy act."
         )
     strides = max(round(_CPU_CHUNK_S * interface.step_rate_hz / _UNET_STRIDE), 1)
-    return named | {
+    small: dict[str, Any] = {
         "action_space": "hand" if has_targets else "recorded",
         "image_size": (64, 48),
         "chunk_steps": _UNET_STRIDE * strides,
@@ -121,6 +131,12 @@ def preset_fields(policy: PolicyName, preset: Preset, contract: Contract) -> dic
         "learning_rate": 4e-3,
         "pretrained": None,
     }
+    if reads_prompt:
+        lens = contract.cameras[next(iter(interface.cameras))].intrinsics
+        sides = _picture_size(contract, min(_READING_SIDE, max(lens.width, lens.height)))
+        size = tuple(_READING_STRIDE * max(round(side / _READING_STRIDE), 1) for side in sides)
+        small |= {"reads_prompt": True, "image_size": size, "fit": "stretch", "batch_size": 48}
+    return named | small
 
 
 def _picture_size(contract: Contract, longest_side: int) -> tuple[int, int]:

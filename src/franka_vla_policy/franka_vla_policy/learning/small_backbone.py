@@ -14,10 +14,12 @@ class SmallBackbone(nn.Module):
     def __init__(self, size: tuple[int, int], channels: int) -> None:
         super().__init__()
         columns, rows = (math.ceil(side // 4 / 2) for side in size)
-        self.near = nn.Sequential(_layer(3, 32, 4, 4), _layer(32, 32, 3, 1), _layer(32, 64, 3, 2))
+        self.near = nn.Sequential(
+            convolution(3, 32, 4, 4), convolution(32, 32, 3, 1), convolution(32, 64, 3, 2)
+        )
         # ACT adds positions only to attention's keys, so the features must say where they are.
         self.places = nn.Parameter(0.3 * torch.randn(1, 64, rows, columns))
-        self.far = nn.Sequential(_layer(64, 64, 3, 1), _layer(64, channels, 3, 2))
+        self.far = nn.Sequential(convolution(64, 64, 3, 1), convolution(64, channels, 3, 2))
         self.feature_count = channels * math.ceil(rows / 2) * math.ceil(columns / 2)
 
     def forward(self, images: Tensor) -> Tensor:
@@ -33,7 +35,7 @@ class ActBackbone(SmallBackbone):
         return {"feature_map": super().forward(images)}
 
 
-def _layer(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Module:
+def convolution(inputs: int, outputs: int, kernel: int, stride: int) -> nn.Module:
     padding = (kernel - stride + 1) // 2
-    convolution = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
-    return nn.Sequential(convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))
+    layer = nn.Conv2d(inputs, outputs, kernel, stride, padding, bias=False)
+    return nn.Sequential(layer, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True))

@@ -15,6 +15,8 @@ from franka_vla_policy.learning.action_spaces import action_space
 from franka_vla_policy.learning.architectures import lerobot_config, new_network
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.learning.frames import Frames
+from franka_vla_policy.learning.grounding.side_targets import SideTargets
+from franka_vla_policy.learning.grounding.text_encoder import load_text_encoder
 from franka_vla_policy.learning.lora import add_adapters
 from franka_vla_policy.learning.low_precision import CompensatedOptimizer
 from franka_vla_policy.learning.manifest import STATE_FILE, Manifest
@@ -58,6 +60,10 @@ class Trainer:
         if recipe.tune == "lora":
             add_adapters(self.network)
         self._processing = Processing(manifest, config)
+        self._side_targets = None
+        if recipe.reads_prompt:
+            load_text_encoder()
+            self._side_targets = SideTargets(shown, recipe.image_size)
         stock: Any = config.get_optimizer_preset()
         self._optimizers: list[Any] = (
             muon_and_adam(self.network)
@@ -75,9 +81,14 @@ class Trainer:
     def batch(self, rows: IntArray) -> dict[str, Any]:
         shown = self._shown
         actions = shown.chunks(rows, self._recipe.chunk_steps)
-        return self._processing.batch(
-            shown.states(rows), self._frames[rows], shown.prompts(rows), actions
+        states, pictures = shown.states(rows), self._frames[rows]
+        if self._side_targets is None:
+            return self._processing.batch(states, pictures, shown.prompts(rows), actions)
+        random = np.random.default_rng(rows)
+        batch = self._processing.batch(
+            states, pictures, self._side_targets.prompts(rows, random), actions
         )
+        return batch | self._side_targets.of(rows, random, self._team.device)
 
     def step(self, number: int, total: int) -> float:
         """Take step `number` of 1 to `total`, and return its loss."""

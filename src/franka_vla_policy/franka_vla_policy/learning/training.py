@@ -121,7 +121,7 @@ def _prepared(
     require_memory(needs, manifest.recipe, team.device, int(os.environ.get("LOCAL_WORLD_SIZE", 1)))
     spare_bytes = spare_disk_bytes(needs, out)
     trainer = Trainer(manifest, out, shown, frames, team, start)
-    if manifest.recipe.fit == "stretch":
+    if manifest.recipe.preset == "full" and manifest.recipe.fit == "stretch":
         write_lerobot_files(manifest, out, torch.device(team.device).type)
     if not frames.is_cached and frames.cache_bytes <= min(frame_cache.MAX_CACHE_BYTES, spare_bytes):
         frames.fill_cache()

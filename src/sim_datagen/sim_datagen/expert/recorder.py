@@ -40,7 +40,7 @@ def allowed_pairs(touching: Sequence[str]) -> Pairs:
 
 
 class Recorder:
-    """Plays an expert's targets in a world that has just been reset, and keeps what happens."""
+    """Plays an expert's targets in a world whose arm is at rest, and keeps what happens."""
 
     def __init__(self, world: World, rig: Rig) -> None:
         self.substeps, remainder = divmod(PHYSICS_RATE_HZ, rig.policy.step_rate_hz)
@@ -59,6 +59,9 @@ class Recorder:
             frozenset(FINGERS),
             *(frozenset((part, "table")) for part in self.state.part_poses),
         }
+        # In a world that has been running, parts lie where they have come to lie.
+        pairs = (frozenset((contact.first, contact.second)) for contact in self.state.contacts)
+        self._resting |= {pair for pair in pairs if pair <= self.state.part_poses.keys()}
         self._states: list[WorldState] = []
         self._targets: list[FloatArray] = []
         self._openings: list[float] = []

@@ -56,7 +56,7 @@ def demonstrate(
     world.reset(scene.layout, scene.looks)
     random = seeded(scene.spec, "disturbance") if perturb else None
     recorder, begun = Recorder(world, rig), 0
-    expert = _Expert(scene, rig, recorder, planner or CpuPlanner(rig), random)
+    expert = ScriptedExpert(scene, rig, recorder, planner or CpuPlanner(rig), random)
     try:
         for begun, step in enumerate(steps):  # noqa: B007
             expert.do(step)
@@ -79,7 +79,9 @@ def required_steps(scene: Scene) -> Sequence[Step]:
     return scene.task.steps
 
 
-class _Expert:
+class ScriptedExpert:
+    """Does one step after another, and remembers what the hand holds and has touched."""
+
     def __init__(
         self, scene: Scene, rig: Rig, arm: Recorder, planner: Planner, random: Generator | None
     ) -> None:
@@ -95,6 +97,12 @@ class _Expert:
         self._held: str | None = None
         self._touching: tuple[str, ...] = ()
         self._supports = set[str]()
+
+    def begin_at(self, part: str | None, is_held: bool) -> None:
+        """Begin with the hand at a part, where somebody else has left it."""
+        self._touching = (part,) if part else ()
+        self._held = part if is_held else None
+        self._supports = touched_by(self._arm.state, part) if part and is_held else set()
 
     def do(self, step: Step) -> None:
         match step:

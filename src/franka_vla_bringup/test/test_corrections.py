@@ -1,0 +1,107 @@
+"""`franka-vla correct`, with policies whose mistakes are known."""
+
+from contextlib import closing
+from functools import partial
+
+import numpy as np
+import pytest
+from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, served
+
+from franka_vla_core.errors import InputError
+from franka_vla_data.reader import Dataset
+from franka_vla_eval.corrections.mistakes import TapedWorld
+from franka_vla_policy.learning.demonstrations import Demonstrations
+from franka_vla_policy.replay import replay_server
+from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.worlds import open_world
+from sim_datagen.expert.takeover import take_over
+from sim_datagen.job import GenerationSettings, generate_dataset
+from sim_datagen.planning.cpu_planner import CpuPlanner
+from sim_datagen.workers.local import InProcessPool
+
+KINEMATICS = RIG.embodiment.kinematics
+SCENE = build_scene(SceneSpec(task="pick_place", seed=SEED, objects="blocks", start="home"), RIG)
+
+
+def flawed(flaw):
+    """Return the expert's actions, with the hand shifted on its way to the grasp."""
+    actions = demonstration()[1].astype(float)
+    grasp = int(np.argmax(actions[:, 7] < 0.03))
+    shift_m = {"missed grasp": (0, 0, 0.07), "too much force": (0, 0.035, 0), None: (0, 0, 0)}[flaw]
+    hands = KINEMATICS.tcp_pose(actions[:, :7])
+    sideways = hands[grasp, :3, :3] * (1, 1, -1) @ shift_m
+    hands[:, :3, 3] += np.minimum(2 * np.arange(len(actions)) / grasp, 1)[:, None] * sideways
+    actions[:, :7] = KINEMATICS.approach(hands, actions[:, :7])[0]
+    return actions
+
+
+def played(world, actions):
+    taped, before_rad = TapedWorld(world, SCENE, RIG), np.array(SCENE.layout.start_rad)
+    for *target_rad, opening_m in actions:
+        for share in (0.5, 1):
+            move_rad = target_rad - before_rad
+            taped.step(before_rad + share * move_rad, 30 * move_rad, opening_m < 0.03)
+        before_rad = np.array(target_rad)
+        if taped.mistake:
+            break
+    return taped
+
+
+@pytest.mark.parametrize("flaw", ["missed grasp", "too much force", None])
+def test_a_mistake_is_named_and_the_expert_finishes_from_there(flaw):
+    with closing(open_world(RIG)) as world:
+        taped = played(world, flawed(flaw))
+        assert (taped.mistake and taped.mistake.kind) == flaw
+        if flaw is None:  # in the middle of the carry
+            steps, switches = 2 * np.argmax(flawed(None)[:, 7] < 0.03) + 80, 1
+        elif flaw == "too much force":
+            steps, switches = taped.mistake.began - 20, 2
+        else:  # with the fingers shut on nothing
+            steps, switches = taped.mistake.noticed, 3
+        shown = take_over(SCENE, world, RIG, CpuPlanner(RIG), partial(taped.wind_back, steps))
+    assert SCENE.succeeded(shown.states[-1])
+    assert shown.states[0].time_s > steps / 60
+    assert np.count_nonzero(np.diff(shown.opening_m)) == switches
+    assert np.abs(shown.targets_rad[0] - shown.states[0].joints_rad).max() < 0.01
+
+
+def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp_path, monkeypatch):
+    monkeypatch.setattr("franka_vla_core.rig.load_rig", lambda *_: RIG)
+    monkeypatch.setattr(
+        "franka_vla_eval.corrections.job.open_pool", lambda load, *_: InProcessPool(load)
+    )
+    out, scenes = tmp_path / "corrections", ("--objects", "blocks", "--start", "home")
+    with served(lambda: Fixed(flawed("too much force"))) as server:
+        evaluate(tmp_path / "scores", server.url)
+        correct = (
+            "correct",
+            "--server",
+            server.url,
+            "--failures",
+            tmp_path / "scores",
+            "--out",
+            out,
+        )
+        assert "Give --objects blocks --start home" in franka_vla(*correct)[1]
+        assert not out.exists()
+        output, error = franka_vla(*correct, *scenes)
+        assert error is None
+        assert "1 corrections from 1 trials. This time: 1 × too much force" in output
+        assert "This time" not in franka_vla(*correct, *scenes)[0]
+        assert "2 corrections from 2 trials" in franka_vla(*correct, *scenes, "--trials", 2)[0]
+    with served(Fixed, label="another") as server:
+        assert (
+            "corrections.policy"
+            in franka_vla("correct", "--server", server.url, *correct[3:], *scenes)[1]
+        )
+    first, second = (Dataset(out).episode(index) for index in range(2))
+    assert (first.scene["seed"], first.prompt) == (SEED, SCENE.prompt)
+    assert second.scene["seed"] < SEED
+    assert np.abs(first.states[0, :7] - SCENE.layout.start_rad).max() > 0.2
+    assert franka_vla("check", out)[1] is None
+    with pytest.raises(InputError, match="cannot be replayed"):
+        replay_server(out)
+    generate_dataset(
+        RIG, GenerationSettings(task="push", objects="blocks"), 1, tmp_path / "data", 1
+    )
+    assert len(Demonstrations([tmp_path / "data", out]).spans) == 3

@@ -1,0 +1,1 @@
+"""The CPU preset that reads the prompt: it first finds where the gripper is to act, then moves."""

@@ -1,0 +1,166 @@
+"""What training tells the network besides the actions. None of it is given when it is served.
+
+Any demonstration shows in hindsight where the gripper next closes, and where it lets go. A
+simulated one also says where every loose thing lay, what it is called, and how its cameras stood.
+"""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from pydantic import BaseModel, Field, ValidationError
+
+from franka_vla_core.cameras.camera import CameraPose
+from franka_vla_core.pose import Pose
+from franka_vla_core.support.arrays import FloatArray, IntArray
+from franka_vla_policy.learning.demonstrations import Demonstrations, Span
+from franka_vla_policy.learning.grounding import network
+from franka_vla_policy.learning.grounding.text_encoder import token_features
+from franka_vla_policy.learning.grounding.views import Views
+from franka_vla_policy.learning.grounding.wordings import reworded, taking
+
+_WORDINGS_OF_AN_EPISODE = 3
+_THINGS_OF_A_FRAME = 3
+_HOLDING_M = 0.003
+_ABOVE_ORIGIN_M = 0.025
+
+
+class _Item(BaseModel):
+    noun: str
+    mobility: object = None
+
+
+class _Prop(BaseModel):
+    item: _Item
+    colour: str
+    pose: Pose
+
+
+class _Stage(BaseModel):
+    props: list[_Prop] = Field(default_factory=list)
+    distractors: list[_Prop] = Field(default_factory=list)
+
+
+class _Looks(BaseModel):
+    cameras: dict[str, CameraPose] = Field(default_factory=dict)
+    picture_delay_s: float = 0.0
+
+
+class _Notes(BaseModel):
+    """The little that is read of a simulated episode's notes."""
+
+    stage: _Stage = _Stage()
+    looks: _Looks = _Looks()
+
+
+@dataclass(frozen=True)
+class _EpisodeLabels:
+    """Arrays have a row for each frame."""
+
+    points_m: FloatArray
+    """(frames, 2, 3): where the gripper next closes, and where it next lets go; or NaN."""
+    camera_poses: FloatArray
+    names: list[tuple[str, int]]
+    """Words that mean just one thing in the scene, and that thing's column."""
+    things_m: FloatArray
+
+
+class SideTargets:
+    """Makes the words and the side targets of a batch of training frames."""
+
+    def __init__(self, shown: Demonstrations, size: tuple[int, int]) -> None:
+        self._shown, self._views = shown, Views(shown.contract, size)
+        self._labels: dict[int, _EpisodeLabels] = {}
+
+    def prompts(self, rows: IntArray, random: Generator) -> list[str]:
+        """Each episode has only a few wordings, so that their features can be kept."""
+        spans, which = (
+            map(self._shown.span_of, rows),
+            random.integers(_WORDINGS_OF_AN_EPISODE, size=len(rows)),
+        )
+        return [
+            reworded(span.prompt, np.random.default_rng([span.rows.start, n])) if n else span.prompt
+            for span, n in zip(spans, which, strict=True)
+        ]
+
+    def of(self, rows: IntArray, random: Generator, device: str) -> dict[str, Any]:
+        points_m, poses, prompts = np.full((len(rows), 2 + _THINGS_OF_A_FRAME, 3), np.nan), [], []
+        for number, row in enumerate(rows):
+            span = self._shown.span_of(row)
+            labels, frame = self._of_episode(span), row - span.rows.start
+            points_m[number, :2] = labels.points_m[frame]
+            poses.append(labels.camera_poses[frame])
+            chosen = random.permutation(len(labels.names))[:_THINGS_OF_A_FRAME]
+            for place, (name, thing) in enumerate(labels.names[i] for i in chosen):
+                points_m[number, 2 + place] = labels.things_m[frame, thing]
+                prompts.append(taking(name, random))
+            prompts += [""] * (_THINGS_OF_A_FRAME - len(chosen))
+        words, padding = token_features(prompts)
+        arrays = {
+            network.TRUE_PIXELS: self._views.pixels(np.array(poses), np.nan_to_num(points_m)),
+            network.TRUE_HEIGHTS: points_m[..., 2],
+        }
+        tensors = {key: torch.tensor(value, dtype=torch.float32) for key, value in arrays.items()}
+        tensors |= {network.NAME_WORDS: words, network.NAME_PADDING: padding}
+        return {key: value.to(device) for key, value in tensors.items()}
+
+    def _of_episode(self, span: Span) -> _EpisodeLabels:
+        if span.rows.start not in self._labels:
+            self._labels[span.rows.start] = self._read(span)
+        return self._labels[span.rows.start]
+
+    def _read(self, span: Span) -> _EpisodeLabels:
+        contract, views = self._shown.contract, self._views
+        episode, states = span.source.dataset.episode(span.episode), self._shown.states(span.rows)
+        try:
+            notes = _Notes.model_validate(episode.details.notes if episode.details else {})
+        except ValidationError:  # Another tool's notes only mean fewer side targets.
+            notes = _Notes()
+        joints_rad = states[:, contract.vectors.joints]
+        late = min(notes.looks.picture_delay_s / contract.policy.step_s, 1)
+        pictured_rad = joints_rad - late * np.diff(joints_rad, axis=0, prepend=joints_rad[:1])
+        mounts = views.mounts
+        if notes.looks.cameras.keys() >= set(views.names):
+            mounts = np.array([notes.looks.cameras[name].matrix for name in views.names])
+        hands_m = views.kinematics.tcp_pose(joints_rad)[:, :3, 3]
+        return _EpisodeLabels(
+            self._next_points(span, states, hands_m),
+            views.poses(pictured_rad, mounts).astype(np.float32),
+            *_things(notes.stage, episode.columns.get("extra.object_poses"), len(states)),
+        )
+
+    def _next_points(self, span: Span, states: FloatArray, hands_m: FloatArray) -> FloatArray:
+        vectors, interface = self._shown.contract.vectors, self._shown.contract.policy
+        commanded_m = vectors.to_opening_m(self._shown.actions(span.rows)[:, -1])
+        is_closed = commanded_m < vectors.to_opening_m(np.array(interface.gripper.threshold))
+        changes = np.diff(is_closed.astype(int), prepend=int(is_closed[0]))
+        # Fingers that open on nothing only begin another try.
+        holds = np.array(True)
+        if interface.state_layout != "joints":
+            holds = vectors.state_opening_m(states) > _HOLDING_M
+        points_m = np.full((len(states), 2, 3), np.nan)
+        for kind, acts in enumerate((changes > 0, (changes < 0) & holds)):
+            for frame in np.flatnonzero(acts)[::-1]:
+                points_m[: frame + 1, kind] = hands_m[frame]
+        return points_m
+
+
+def _things(stage: _Stage, poses: Any, frames: int) -> tuple[list[tuple[str, int]], FloatArray]:
+    if poses is None or poses.shape[1] < 7 * len(stage.props):
+        return [], np.zeros((frames, 0, 3))
+    tracks = [poses[:, 7 * slot : 7 * slot + 3] for slot in range(len(stage.props))]
+    tracks += [np.tile(each.pose.translation, (frames, 1)) for each in stage.distractors]
+    names = [
+        (name, column)
+        for column, prop in enumerate((*stage.props, *stage.distractors))
+        if prop.item.mobility == "free"
+        for name in dict.fromkeys((f"{prop.colour} {prop.item.noun}".strip(), prop.item.noun))
+    ]
+    counts = Counter(name for name, _ in names)
+    places_m = np.array(tracks, np.float32).reshape(-1, frames, 3).swapaxes(0, 1) + np.array(
+        [0, 0, _ABOVE_ORIGIN_M], np.float32
+    )
+    return [each for each in names if counts[each[0]] == 1], places_m

@@ -1,0 +1,38 @@
+"""Where each camera stands for a state of the arm, and its lens at the network's picture size."""
+
+import numpy as np
+
+from franka_vla_core.contract import Contract
+from franka_vla_core.embodiment.embodiment import BASE, FLANGE
+from franka_vla_core.embodiment.kinematics import Kinematics
+from franka_vla_core.support.arrays import FloatArray
+
+
+class Views:
+    """The policy's cameras, in the order of its pictures."""
+
+    def __init__(self, contract: Contract, size: tuple[int, int]) -> None:
+        self.kinematics = Kinematics(contract.chain)
+        self.names = list(contract.policy.cameras)
+        cameras = [contract.cameras[name] for name in self.names]
+        self.lenses = np.array([each.intrinsics.pinhole(size).matrix for each in cameras])
+        self.mounts = np.array([each.pose.matrix for each in cameras])
+        self._links = [_link_index(each.pose.parent) for each in cameras]
+        self.is_carried = [index != 0 for index in self._links]
+
+    def poses(self, joints_rad: FloatArray, mounts: FloatArray | None = None) -> FloatArray:
+        """Return base_T_camera (n, cameras, 4, 4), by default with the contract's mounts."""
+        links = self.kinematics.link_poses(joints_rad)[:, self._links]
+        return np.asarray(links @ (self.mounts if mounts is None else mounts))
+
+    def pixels(self, poses: FloatArray, points_m: FloatArray) -> FloatArray:
+        """Return (n, cameras, points, 2) for points (n, points, 3). Behind a camera it is inf."""
+        local = (points_m[:, None] - poses[:, :, None, :3, 3]) @ poses[..., :3, :3]
+        scaled = local @ self.lenses.swapaxes(1, 2)
+        return np.where(
+            local[..., 2:] > 0.005, scaled[..., :2] / scaled[..., 2:].clip(0.005), np.inf
+        )
+
+
+def _link_index(frame: str) -> int:
+    return 0 if frame == BASE else -1 if frame == FLANGE else int(frame.removeprefix("link"))
