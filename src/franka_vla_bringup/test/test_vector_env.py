@@ -21,7 +21,8 @@ def test_episodes_end_and_begin_as_gymnasium_says(mode):
     envs = gymnasium.make_vec("franka_vla_bringup:FrankaBatch-v0", 3, autoreset_mode=mode, **QUICK)
     envs, expert, successes = RecordEpisodeStatistics(envs), shipped_expert("push"), 0
     observations, _ = envs.reset(seed=0)
-    starts, had_ended = observations.copy(), np.zeros(3, bool)
+    starts = np.vstack([envs.unwrapped.reset(seed=seed)[0] for seed in (1, 2, 0)])
+    had_ended = np.zeros(3, bool)
     for _ in range(151):
         actions = expert.act(observations) * [[1], [1], [0]]
         observations, rewards, terminated, truncated, info = envs.step(actions)

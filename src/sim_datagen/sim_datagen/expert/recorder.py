@@ -43,7 +43,7 @@ class Recorder:
     """Plays an expert's targets in a world whose arm is at rest, and keeps what happens."""
 
     def __init__(self, world: World, rig: Rig) -> None:
-        self.substeps, remainder = divmod(PHYSICS_RATE_HZ, rig.policy.step_rate_hz)
+        self._substeps, remainder = divmod(PHYSICS_RATE_HZ, rig.policy.step_rate_hz)
         if remainder:
             raise InputError(
                 f"Demonstrations are simulated at {PHYSICS_RATE_HZ} Hz, so they cannot be recorded "
@@ -54,7 +54,7 @@ class Recorder:
         self._open_m = rig.embodiment.finger_travel_m
         self.state = world.state()
         self.reference_rad = self.state.joints_rad
-        self.closed = False
+        self.closed, self._played = False, 0
         self._resting = {
             frozenset(FINGERS),
             *(frozenset((part, "table")) for part in self.state.part_poses),
@@ -69,33 +69,36 @@ class Recorder:
     def play(self, labels_rad: FloatArray, played_rad: FloatArray, allowed: list[Pairs]) -> None:
         """Move through `played_rad` from rest to rest, and record `labels_rad` as the actions."""
         knots = np.vstack([self.reference_rad, played_rad])
-        shares = np.arange(1, self.substeps + 1)[:, None] / self.substeps
+        shares = np.arange(1, self._substeps + 1)[:, None] / self._substeps
         positions = knots[:-1, None] + shares * np.diff(knots, axis=0)[:, None]
         fine = np.vstack([knots[0], *positions, knots[-1]])
         velocities = ((fine[2:] - fine[:-2]) * PHYSICS_RATE_HZ / 2).reshape(positions.shape)
         for step, label_rad in enumerate(labels_rad):
-            self.step(label_rad, positions[step], velocities[step], allowed[step])
+            self.follow(positions[step], velocities[step], allowed[step])
+            self._targets[-1] = label_rad
         self.reference_rad = knots[-1]
 
-    def step(
-        self,
-        label_rad: FloatArray,
-        positions_rad: FloatArray,
-        velocities_rad_s: FloatArray,
-        allowed: Pairs,
+    def follow(
+        self, positions_rad: FloatArray, velocities_rad_s: FloatArray, allowed: Pairs
     ) -> None:
-        """Record one policy step, and play its `substeps` references."""
-        self._states.append(self.state)
-        self._targets.append(label_rad)
-        self._openings.append(0.0 if self.closed else self._open_m)
-        for position, velocity in zip(positions_rad, velocities_rad_s, strict=True):
+        """Play references at 60 Hz. The last of each policy step is recorded as its target."""
+        for position_rad, velocity_rad_s in zip(positions_rad, velocities_rad_s, strict=True):
+            if self.is_between_steps:
+                self._states.append(self.state)
+                self._targets.append(position_rad)
+                self._openings.append(0.0 if self.closed else self._open_m)
+            self._targets[-1] = self.reference_rad = position_rad
+            self._played += 1
             try:
-                self._world.step(position, velocity, self.closed)
+                self._world.step(position_rad, velocity_rad_s, self._openings[-1] == 0)
             except Diverged as error:
                 raise AttemptFailed("diverged", str(error).removesuffix(".")) from error
             self.state = self._world.state()
             self._watch(allowed)
-        self.reference_rad = positions_rad[-1]
+
+    @property
+    def is_between_steps(self) -> bool:
+        return self._played % self._substeps == 0
 
     def hold(self, allowed: Pairs, duration_s: float = 0.0) -> None:
         """Keep the arm still for this long, and for at least one step."""

@@ -1,7 +1,5 @@
 """Playing a learned expert in a world, under the checks that a scripted one must pass."""
 
-from collections import deque
-
 import numpy as np
 
 from franka_vla_core.embodiment.description import FINGERS
@@ -46,15 +44,13 @@ class _Attempt:
         self._clearance, self._servo = Clearance(rig), HandServo(rig, 1)
         self._aims = aim_at(scene, rig, self._clearance)
         self._servo.reset(np.zeros(1, np.int64), arm.reference_rad[None])
-        # An action may end within a recorded step, as it does at 15 Hz.
-        self._references = deque[FloatArray]()
         self._has_arrived, self._has_held, self._idle_s = np.zeros(1, bool), False, 0.0
 
     def play(self, expert: LearnedExpert) -> Demonstration:
         arm, progress = self._arm, self._progress()
         for _ in range(MAX_ACTIONS):
             if progress.is_finished[0] and self._scene.succeeded(arm.state):
-                while self._servo.is_moving[0] or self._references:
+                while self._servo.is_moving[0] or not arm.is_between_steps:
                     self._move(np.zeros((1, ACTION_SIZE)), progress, must_wait=True)
                 return arm.finish(self._scene.succeeded, self._allowed(progress))
             self._move(expert.act(progress.observation()), progress, arm.state.gripper_busy)
@@ -81,16 +77,13 @@ class _Attempt:
         self._has_held |= is_held
 
     def _move(self, action: FloatArray, progress: Progress, must_wait: bool) -> None:
-        arm, servo, queue = self._arm, self._servo, self._references
+        arm, servo = self._arm, self._servo
         room_m = min(servo.room_m[0], 0)
         positions_rad, velocities_rad_s = servo.move(action, np.array([must_wait]))
         if self._clearance.room_m(positions_rad[0]).min() < room_m - 1e-9:
             raise AttemptFailed(NO_FREE_PATH, self._clearance.refusal(positions_rad[0]) or "")
-        queue.extend(np.stack([positions_rad[0], velocities_rad_s[0]], axis=1))
-        arm.closed, allowed = bool(servo.closed[0]), self._allowed(progress)
-        while len(queue) >= arm.substeps:
-            positions, velocities = np.stack([queue.popleft() for _ in range(arm.substeps)], axis=1)
-            arm.step(positions[-1], positions, velocities, allowed)
+        arm.closed = bool(servo.closed[0])
+        arm.follow(positions_rad[0], velocities_rad_s[0], self._allowed(progress))
 
     def _progress(self) -> Progress:
         state = _as_batch(self._arm.state, self._goal.part)
