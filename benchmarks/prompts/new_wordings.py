@@ -13,6 +13,6 @@ def declare(stage):
         f"Could you deposit the {thing} in the {dish.item.noun}?",
         f"see that {thing}? Stick it on the {dish.item.noun}",
         f"{thing} to {dish}",
-        f"Relocate the {thing.colour}-coloured {thing.item.noun} so it sits on the {dish.item.noun}",
+        f"Relocate the {thing.colour}-coloured {thing.item.noun} to the {dish.item.noun}",
     ]
     return replace(task, prompts=prompts)

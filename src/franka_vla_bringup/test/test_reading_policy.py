@@ -13,6 +13,7 @@ from franka_vla_data.reader import Dataset
 from franka_vla_policy.checkpoint import load_policy
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.learning.grounding import network, text_encoder
+from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels
 from franka_vla_policy.learning.grounding.side_targets import SideTargets
 from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.grounding.wordings import reworded
@@ -109,3 +110,17 @@ def test_a_missing_or_changed_text_encoder_is_named(monkeypatch, tmp_path):
     monkeypatch.setattr(text_encoder, "snapshot_download", lambda *_, **__: tmp_path)
     with pytest.raises(InputError, match="not those that policies here are trained with"):
         text_encoder.load_text_encoder.__wrapped__()
+
+
+def test_a_jittered_picture_says_where_its_pixels_came_from():
+    torch.manual_seed(0)
+    pictures = torch.zeros(20, 3, 48, 64)
+    pictures[:, :, 19:22, 39:42] = 10
+    moved, back = jittered(pictures)
+    weights = (moved[:, 0] - 1).clamp(min=0).flatten(1)
+    pixels = torch.cartesian_prod(torch.arange(48.0), torch.arange(64.0)).flip(1)
+    found = (weights @ pixels / weights.sum(dim=1, keepdim=True))[:, None]
+    assert found.std(dim=0).min() > 2
+    assert moved_pixels(found, back).numpy() == pytest.approx(
+        np.tile([40, 20], (20, 1, 1)), abs=0.2
+    )

@@ -16,6 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from franka_vla_data.info import ACTION, STATE
+from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels
 from franka_vla_policy.learning.grounding.text_encoder import WIDTH
 from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.small_backbone import convolution
@@ -109,7 +110,8 @@ class GroundedAct(nn.Module):
 
     def _understood(self, batch: dict[str, Any]) -> tuple[Tensor, Tensor]:
         """Return what ACT is told, and the loss of any side targets."""
-        grid, far = self._seen(torch.stack([batch[key] for key in self._image_keys], dim=1))
+        pictures, to_true = self._pictures(batch)
+        grid, far = self._seen(pictures)
         count, cameras, _, rows, columns = grid.shape
         read = self.reader(batch[WORDS], batch[PADDING])
         queries = read[:, :_POINTS]
@@ -128,7 +130,8 @@ class GroundedAct(nn.Module):
         best = odds.argmax(dim=3)
         confidence = (odds * _around(cells, best)).sum(dim=3, keepdim=True)
         if TRUE_PIXELS in batch:
-            truth, is_known = _true_odds(batch[TRUE_PIXELS], cells), batch[TRUE_HEIGHTS].isfinite()
+            truth = _true_odds(moved_pixels(batch[TRUE_PIXELS], to_true.inverse()), cells)
+            is_known = batch[TRUE_HEIGHTS].isfinite()
             errors = (truth.xlogy(truth) - truth * log_odds).sum(dim=3).mean(dim=1)
             loss = (errors * is_known).sum() / is_known.sum().clamp(min=1)
             if self.training:  # Or ACT would learn to distrust a finder that is still learning.
@@ -150,7 +153,8 @@ class GroundedAct(nn.Module):
         if TRUE_PIXELS in batch:
             off_m = (heights_m - batch[TRUE_HEIGHTS][:, :_POINTS].nan_to_num()).abs()
             loss = loss + (off_m * is_known[:, :_POINTS]).mean() / _HEIGHT_M
-        offsets_m = self._from_hand(batch, (near @ cells + 0.5) * _CELL - 0.5, heights_m.detach())
+        pixels = moved_pixels((near @ cells + 0.5) * _CELL - 0.5, to_true)
+        offsets_m = self._from_hand(batch, pixels, heights_m.detach())
         places = torch.cat([torch.asinh(offsets_m / _FINE_M), 5 * offsets_m], dim=3)
         overview = self.overview(far[:, self._overviews].flatten(0, 1)).reshape(count, -1)
         inputs = (
@@ -160,6 +164,15 @@ class GroundedAct(nn.Module):
             batch[STATE],
         )
         return self.summary(torch.cat(inputs, dim=1)), loss
+
+    def _pictures(self, batch: dict[str, Any]) -> tuple[Tensor, Tensor]:
+        """Return (frames, cameras, 3, height, width), and matrices back to the cameras' pixels."""
+        pictures = [batch[key] for key in self._image_keys]
+        to_true = torch.eye(3).to(pictures[0]).repeat(len(pictures[0]), len(pictures), 1, 1)
+        for camera in range(len(pictures)):
+            if self.training and camera not in self._overviews:
+                pictures[camera], to_true[:, camera] = jittered(pictures[camera])
+        return torch.stack(pictures, dim=1), to_true
 
     def _seen(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
         """Return features (frames, cameras, channels, rows, columns) of cells, and coarser ones."""

@@ -7,6 +7,8 @@ from franka_vla_core.embodiment.embodiment import BASE, FLANGE
 from franka_vla_core.embodiment.kinematics import Kinematics
 from franka_vla_core.support.arrays import FloatArray
 
+_BEHIND = 1e6
+
 
 class Views:
     """The policy's cameras, in the order of its pictures."""
@@ -26,11 +28,11 @@ class Views:
         return np.asarray(links @ (self.mounts if mounts is None else mounts))
 
     def pixels(self, poses: FloatArray, points_m: FloatArray) -> FloatArray:
-        """Return (n, cameras, points, 2) for points (n, points, 3). Behind a camera it is inf."""
+        """Return (n, cameras, points, 2) for points (n, points, 3). Behind a camera it is far out."""
         local = (points_m[:, None] - poses[:, :, None, :3, 3]) @ poses[..., :3, :3]
         scaled = local @ self.lenses.swapaxes(1, 2)
         return np.where(
-            local[..., 2:] > 0.005, scaled[..., :2] / scaled[..., 2:].clip(0.005), np.inf
+            local[..., 2:] > 0.005, scaled[..., :2] / scaled[..., 2:].clip(0.005), _BEHIND
         )
 
 
