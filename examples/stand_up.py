@@ -30,9 +30,9 @@ def declare(stage):
         return is_upright and left_alone(state, bottle) and touched_by(state, "bottle") == {"table"}
 
     # The hand leans towards the neck, so that it leans no farther the other way in the end.
-    grasp = np.linalg.inv(LYING) @ from_above(x=0.75 * height, yaw=np.pi, pitch=-0.85)
+    grasp = np.linalg.inv(LYING) @ from_above(x=height - 0.025, yaw=np.pi, pitch=-0.85)
     return Task(
         prompts=[f"stand the {bottle} up", f"put the fallen {bottle} back on its foot"],
-        goal=Goal("bottle", grasp, to=foot @ at(x=0.75 * height, z=0.001)),
+        goal=Goal("bottle", grasp, to=foot @ at(x=height - 0.025, z=0.001)),
         success=stands,
     )

@@ -28,7 +28,7 @@ class Views:
         return np.asarray(links @ (self.mounts if mounts is None else mounts))
 
     def pixels(self, poses: FloatArray, points_m: FloatArray) -> FloatArray:
-        """Return (n, cameras, points, 2) for points (n, points, 3). Behind a camera it is far out."""
+        """Return (n, cameras, points, 2) for points (n, points, 3). One behind is far out."""
         local = (points_m[:, None] - poses[:, :, None, :3, 3]) @ poses[..., :3, :3]
         scaled = local @ self.lenses.swapaxes(1, 2)
         return np.where(
