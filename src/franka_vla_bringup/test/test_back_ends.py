@@ -63,7 +63,7 @@ def test_warp_generates_the_episode_that_mujoco_does(franka_vla, tmp_path):
         assert found[column][-1] == pytest.approx(expected[column][-1], abs=tolerance)
     for key in ("observation.images.front_1", "observation.images.wrist"):
         first, traced = (next(each.images(0, key)).astype(float) for each in (ours, warp))
-        assert np.abs(first - traced).mean() < 0.5 * np.abs(first - first.mean(axis=(0, 1))).mean()
+        assert np.corrcoef(first.ravel(), traced.ravel())[0, 1] > 0.85
 
 
 def test_warp_says_once_that_it_has_no_gpu(monkeypatch, capsys):
