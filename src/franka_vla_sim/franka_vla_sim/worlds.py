@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 
 WorldName = Literal["mujoco", "warp", "isaac"]
 WARP_ON_CPU = (
-    "Warp finds no NVIDIA GPU, so it runs on the CPU, where --world mujoco is several times "
+    "Warp finds no NVIDIA GPU, so it runs on the CPU, where --world mujoco is many times "
     "quicker. It first compiles its kernels, which takes minutes."
 )
 
