@@ -18,7 +18,7 @@ from franka_vla_policy.inspection.command import inspect
 from franka_vla_policy.learning.command import train
 from franka_vla_policy.openpi_route.command import openpi
 from sim_datagen.cli import generate, preview
-from sim_datagen.expert.learned.command import train_expert
+from sim_datagen.train_command import train_expert
 
 app = new_app("From a bare Franka to a vision-language-action policy running on it.")
 for command in (demo, preview, generate, recompute_stats, push, train, serve, check, run, report):

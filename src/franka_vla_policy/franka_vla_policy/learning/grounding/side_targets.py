@@ -163,4 +163,4 @@ def _things(stage: _Stage, poses: Any, frames: int) -> tuple[list[tuple[str, int
     places_m = np.array(tracks, np.float32).reshape(-1, frames, 3).swapaxes(0, 1) + np.array(
         [0, 0, _ABOVE_ORIGIN_M], np.float32
     )
-    return [each for each in names if counts[each[0]] == 1], places_m
+    return [each for each in names if counts[each[0]] == 1], places_m.astype(float)

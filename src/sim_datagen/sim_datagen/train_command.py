@@ -1,4 +1,4 @@
-"""The command `train-expert`."""
+"""The command `train-expert`. Importing it loads no simulator, as `expert/` would."""
 
 import os
 import shlex
