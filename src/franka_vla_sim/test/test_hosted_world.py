@@ -37,7 +37,7 @@ def test_a_hosted_world_conforms_and_passes_on_its_errors():
 
 
 def test_a_refusal_at_the_start_is_passed_on():
-    with pytest.raises(InputError, match="Choose mujoco or isaac"):
+    with pytest.raises(InputError, match="Choose one of mujoco, warp, isaac"):
         hosted(MUJOCO, RIG, None, "gazebo")
 
 
