@@ -7,13 +7,16 @@ SOURCES := pyproject.toml constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo setup setup-train setup-teleop setup-warp setup-dev test lint test-python test-install format models experts pins
+.PHONY: help demo try setup setup-train setup-teleop setup-warp setup-dev test lint test-python test-install format models experts pins
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "%-14s %s\n", $$1, $$2}'
 
 demo: setup ## Calibrate, generate, serve, run and report, all in simulation
 	$(BIN)/franka-vla demo
+
+try: setup-train setup-teleop ## Type instructions, and watch the shipped policy carry them out
+	$(BIN)/franka-vla try
 
 setup: .venv/.installed ## Install, leaving .venv/bin/franka-vla
 	@scripts/apt_install.sh libegl1 libgl1 libgl1-mesa-dri

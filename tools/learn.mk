@@ -9,13 +9,17 @@ LEARN_RIG := --rig tools/learn_rig.yaml
 LEARN_SCENES := --objects blocks --start home
 LEARN_ONE_CORE := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 LEARN_plain := --no-lights --no-cameras --no-textures --no-noise --no-physics
+learn_score = $(LEARN_ONE_CORE) tools/with_servers.sh $(BIN)/franka-vla \
+	$(foreach name,$1,"$(name)=$(LEARN_OUT)/$(name)/policy") -- eval $(LEARN_RIG) $(LEARN_SCENES) \
+	--trials $(LEARN_TRIALS) --out "$(LEARN_OUT)/evaluation"
 
 .PHONY: learn learn-randomized learn-plain
 
 learn: setup-train ## Generate, train, evaluate and report, on two cores
 	$(MAKE) --jobs 2 learn-randomized learn-plain
-	$(LEARN_ONE_CORE) tools/learn_evaluate.sh $(BIN)/franka-vla "$(LEARN_OUT)" \
-		$(LEARN_RIG) $(LEARN_SCENES) --trials $(LEARN_TRIALS)
+	$(call learn_score,randomized) --blank-images
+	$(call learn_score,randomized plain) --looks shifted
+	$(call learn_score,plain) --looks plain
 
 learn-randomized learn-plain: learn-%:
 	$(LEARN_ONE_CORE) $(BIN)/franka-vla generate $(LEARN_RIG) --task pick_place --perturb \

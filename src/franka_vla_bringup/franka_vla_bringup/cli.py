@@ -10,6 +10,7 @@ from franka_vla_bringup.commands.eval import evaluate
 from franka_vla_bringup.commands.gripper import gripper
 from franka_vla_bringup.commands.run import run
 from franka_vla_bringup.commands.teleop import teleop
+from franka_vla_bringup.commands.try_policy import try_policy
 from franka_vla_client.cli import report
 from franka_vla_core.support.command_line import new_app, run_app
 from franka_vla_data.cli import convert, push, recompute_stats
@@ -23,6 +24,7 @@ from sim_datagen.train_command import train_expert
 app = new_app("From a bare Franka to a vision-language-action policy running on it.")
 for command in (demo, preview, generate, recompute_stats, push, train, serve, check, run, report):
     app.command()(command)
+app.command("try")(try_policy)
 app.command("eval")(evaluate)
 app.command()(correct)
 app.command()(train_expert)

@@ -104,4 +104,6 @@ def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp
     generate_dataset(
         RIG, GenerationSettings(task="push", objects="blocks"), 1, tmp_path / "data", 1
     )
-    assert len(Demonstrations([tmp_path / "data", out]).spans) == 3
+    mixed = Demonstrations([tmp_path / "data", out])
+    times = np.bincount(mixed.drawn_rows)
+    assert [(times[s.rows[0]], times[s.rows[-1]]) for s in mixed.spans] == [(1, 1), (6, 1), (6, 1)]

@@ -21,7 +21,7 @@ from franka_vla_policy.learning.manifest import WEIGHTS_FILE, read_manifest
 from franka_vla_sim.randomization import Randomization
 from sim_datagen.job import GenerationSettings, generate_dataset
 
-RIG = load_rig(Path(__file__).parents[3] / "config/rigs/tabletop.yaml")
+RIG = load_rig(Path("tabletop"))
 SIZE = (64, 48)
 
 
@@ -94,6 +94,9 @@ def test_a_rewording_keeps_what_is_asked():
     wordings = {reworded(prompt, np.random.default_rng(seed)) for seed in range(40)}
     assert len(wordings) > 30
     assert all(0 < each.index("red cube") < each.index("blue tray") for each in wordings)
+    turned = {reworded("put the cube on the tray", np.random.default_rng(s)) for s in range(200)}
+    assert {"on the tray, put the cube", "the cube goes on the tray"} <= turned
+    assert not any("on the cube" in each or "put the tray" in each for each in turned)
     assert "{left}" in reworded("go {left}", np.random.default_rng(0))
     assert all("open" not in reworded("close the lid", np.random.default_rng(s)) for s in range(20))
 

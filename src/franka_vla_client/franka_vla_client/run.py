@@ -53,6 +53,7 @@ class Simulation:
     seed: int | None = None
     prompt: str = ""
     succeeded: Callable[[], bool] | None = None
+    is_over: Callable[[], bool] | None = None
 
 
 def run_policy(
@@ -104,8 +105,8 @@ def run_connected(
         announcement.history_steps,
     )
     steps = options.steps or _default_steps(announcement, rig)
-    succeeded = simulation.succeeded if simulation else None
-    schedule = Schedule(steps, options.mode, setup.exec_horizon, succeeded)
+    endings = (simulation.succeeded, simulation.is_over) if simulation else ()
+    schedule = Schedule(steps, options.mode, setup.exec_horizon, *endings)
 
     log = RunLog(options.out, rig, robot.epoch_ns, setup) if options.out else NoLog(rig, setup)
     try:

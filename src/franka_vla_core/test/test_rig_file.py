@@ -1,10 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 
 from franka_vla_core.cameras.camera import PoseRange
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
-from franka_vla_core.rig import load_rig
+from franka_vla_core.rig import load_rig, require_own_rig
 from franka_vla_core.support.command_line import without_ros_arguments
 from franka_vla_core.support.output import atomic_path, require_unused_folder
 
@@ -143,3 +145,15 @@ def test_a_calibrated_lens_replaces_the_model_of_the_rigs_own(tmp_path):
         f"extrinsics: e.yaml\ncameras: {{wrist: {{intrinsics: {fisheye}}}}}"
     )
     assert not load_rig(tmp_path / "rig.yaml").cameras["wrist"].intrinsics.distorts
+
+
+def test_a_shipped_rig_goes_by_its_name_and_never_moves_a_real_arm(tmp_path, monkeypatch):
+    files = sorted((Path(__file__).parents[3] / "config/rigs").iterdir())
+    monkeypatch.chdir(tmp_path)
+    for file in files:
+        assert load_rig(Path(file.stem)) == load_rig(file) != load_rig()
+        with pytest.raises(InputError, match=f"Copy .*{file.name}, describe your own"):
+            require_own_rig(file.stem)
+    Path("ur5e").write_text("arm: {model: fr3}")
+    assert load_rig(Path("ur5e")).arm.model == "fr3"
+    require_own_rig("ur5e")

@@ -13,6 +13,7 @@ from franka_vla_core.support.command_line import progress
 from franka_vla_core.support.signals import stop_on_signals
 from franka_vla_eval.evaluation import Evaluation
 from franka_vla_eval.folder import EvalFolder, new_attempt_id
+from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_eval.outcomes import MEANINGS
 from franka_vla_eval.records import Attempt, PolicyVariant, Trial
 from franka_vla_eval.scenes import SceneSelection
@@ -35,7 +36,7 @@ class SimulationOptions:
     """The options of `eval` that say how and where the simulated trials run."""
 
     world: WorldName = "mujoco"
-    latency_s: float = 0.15
+    latency_s: float = DEFAULT_LATENCY_S
     """Fixed, so that a result depends neither on the computer nor on its load."""
     workers: int | None = None
     """None is one a core, and 0 runs the trials in this process."""

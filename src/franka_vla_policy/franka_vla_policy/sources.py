@@ -6,6 +6,9 @@ from pathlib import Path
 from franka_vla_core.errors import InputError
 from franka_vla_policy.learning.manifest import LEROBOT_CONFIG_FILE, STATE_FILE, is_checkpoint
 
+SHIPPED_POLICY = "tabletop"
+"""Its rig has the same name."""
+SHIPPED_FOLDER = Path(__file__).with_name("shipped") / SHIPPED_POLICY
 _INSIDE_A_TRAINING = (
     "",
     "pretrained_model",
@@ -23,8 +26,14 @@ def lerobot_folder(path: Path) -> Path | None:
     return next((each for each in folders if (each / LEROBOT_CONFIG_FILE).is_file()), None)
 
 
+def is_shipped(name: Path | str | None) -> bool:
+    """Return whether this is the shipped policy's name, and no folder's."""
+    return str(name) == SHIPPED_POLICY and not Path(SHIPPED_POLICY).exists()
+
+
 def local_copy(source: Path) -> Path:
     """Return a folder as it is, and download `USER/NAME` or `USER/NAME@REVISION` from the Hub."""
+    source = SHIPPED_FOLDER if is_shipped(source) else source
     name = _HUB_NAME.fullmatch(str(source))
     # A slip in the name of a folder must not be sent to the Hub.
     if source.exists() or name is None or Path(source.parts[0]).exists():

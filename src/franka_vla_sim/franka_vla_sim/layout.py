@@ -5,9 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from scipy.spatial.transform import Rotation
+
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
-from franka_vla_core.support.arrays import RgbImage
+from franka_vla_core.support.arrays import FloatArray, RgbImage
 
 type Rgb = tuple[float, float, float]
 
@@ -62,6 +65,15 @@ class Joint:
     damping: float = 0.0
     dry_friction: float = 0.0
     """The force or torque that it takes to move the joint."""
+
+    def motion(self, travel: float) -> FloatArray:
+        """Return the 4×4 pose, in a part's own frame, to which this much travel takes it."""
+        move, along = np.eye(4), travel * np.divide(self.axis, np.linalg.norm(self.axis))
+        if self.kind == "slide":
+            move[:3, 3] = along
+        else:
+            move[:3, :3] = Rotation.from_rotvec(along).as_matrix()
+        return move
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,6 @@
 """Generating a dataset: workers stage episodes in any order, and they are committed in order."""
 
 import errno
-import sys
 from collections import Counter, deque
 from collections.abc import Mapping, Sequence
 from contextlib import closing
@@ -26,13 +25,12 @@ from sim_datagen.production import FAILURES_NOTE, EpisodeRequest, EpisodeRunner
 from sim_datagen.settings import GenerationSettings
 from sim_datagen.workers import open_pool
 from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
+from sim_datagen.workers.retries import Retries
 
 __all__ = ["GenerationReport", "GenerationSettings", "generate_dataset"]
 
 MAX_EPISODES = 1_000_000
 """The formats' file names have six digits."""
-MAX_TRIES = 5
-"""How many workers one episode may cost."""
 MAX_ATTEMPTS = 100
 MAX_FIRST_ATTEMPTS = 25
 """At a task's first episode, so that one which never succeeds is found out soon."""
@@ -135,7 +133,7 @@ def _produce(
 ) -> None:
     missing = range(writer.episode_count, episodes)
     waiting = deque(EpisodeRequest(i) for i in missing if not writer.staging_folder(i).exists())
-    deaths = Counter[int]()
+    retries = Retries()
     with progress("Episodes", episodes) as show:
         while True:
             while waiting and pool.has_room:  # first, so that no worker waits for a commit
@@ -152,8 +150,7 @@ def _produce(
                 # A worker may have died between staging the episode and saying so.
                 is_made = index < writer.episode_count or writer.staging_folder(index).exists()
                 if isinstance(result, Death) and not is_made:
-                    deaths[index] += 1
-                    _announce_retry(index, deaths[index], result.cause)
+                    retries.announce(f"episode {index}", result)
                     waiting.appendleft(request)
                 elif isinstance(result, FailureReport):
                     log.add(index, len(request.failures), result)
@@ -179,21 +176,6 @@ def _next_attempt(
     raise FrankaVlaError(
         f"{problem} {last.account}. Look at the pictures named above, and check {suspect}, "
         "its objects and the rig's workspace."
-    )
-
-
-def _announce_retry(episode: int, tries: int, cause: str) -> None:
-    if tries == MAX_TRIES:
-        raise FrankaVlaError(
-            f"{tries} workers in a row died on episode {episode} (the last: {cause}). If they ran "
-            "out of memory, give fewer --workers. No finished episode is lost: the same command "
-            "continues."
-        )
-    print(
-        f"A worker died on episode {episode} ({cause}). Starting another to retry it, "
-        f"try {tries + 1} of {MAX_TRIES}.",
-        file=sys.stderr,
-        flush=True,
     )
 
 

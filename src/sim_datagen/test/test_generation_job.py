@@ -22,7 +22,7 @@ from PIL import Image
 
 from franka_vla_data.check import findings
 from franka_vla_data.reader import Dataset
-from sim_datagen.job import MAX_TRIES
+from sim_datagen.workers.retries import MAX_TRIES
 
 EPISODES = 7
 RAY_TOKEN = {"RAY_AUTH_MODE": "token", "RAY_AUTH_TOKEN": secrets.token_hex()}

@@ -8,6 +8,7 @@ import typer
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_core.support.signals import exit_on_signals
+from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_sim.scene_options import Start
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.scene_option import SceneOption, named_scene
@@ -79,7 +80,9 @@ def evaluate(
         _simulation("The first scene's seed.", min=0, show_default="2^48, beyond generate's"),
     ] = None,
     scene: SceneOption = None,
-    latency: Annotated[float, _simulation("Seconds that a call to the policy costs.")] = 0.15,
+    latency: Annotated[
+        float, _simulation("Seconds that a call to the policy costs.")
+    ] = DEFAULT_LATENCY_S,
     user_objects: Annotated[
         Path | None, _simulation("Objects from your meshes.", metavar="FILE")
     ] = None,

@@ -1,9 +1,12 @@
 """Options that several commands take."""
 
+import os
+from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE
 
 ApiKeyOption = Annotated[
@@ -18,3 +21,13 @@ SeedOption = Annotated[
     int | None,
     typer.Option(min=0, help="With --sim: the scene's seed. Default: a replay's own, or 0."),
 ]
+
+
+def require_pygame(purpose: str) -> None:
+    """Call this before anything imports pygame."""
+    if find_spec("pygame") is None:
+        raise InputError(
+            f"{purpose} needs pygame-ce. Run `make setup-teleop` in a clone, or install "
+            "franka-vla[teleop]."
+        )
+    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")

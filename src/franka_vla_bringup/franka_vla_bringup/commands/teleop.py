@@ -1,13 +1,11 @@
 """`franka-vla teleop`."""
 
-import os
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
 
-from franka_vla_bringup.commands.options import SimOption, TaskOption
+from franka_vla_bringup.commands.options import SimOption, TaskOption, require_pygame
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import RigOption, image_size_of
 from franka_vla_sim.scene_options import ObjectSet
@@ -61,12 +59,7 @@ def teleop(
         raise InputError("A dataset must say what its episodes show. Give --prompt.")
     if out and runs and out.resolve() in (runs.resolve(), *runs.resolve().parents):
         raise InputError("A dataset's folder holds only the dataset. Give --runs another folder.")
-    if find_spec("pygame") is None:
-        raise InputError(
-            "Teleoperation needs pygame-ce. Run `make setup-teleop` in a clone, or install "
-            "franka-vla[teleop]."
-        )
-    os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
+    require_pygame("Teleoperation")
     from franka_vla_env.teleop.session import TeleopOptions, teleoperate
 
     given = {"sim": sim, "config": rig_file, "task": task, "prompt": prompt}

@@ -72,6 +72,8 @@ class Schedule:
     exec_horizon: int | None = None
     succeeded: Callable[[], bool] | None = None
     """Ends the run as soon as it is true."""
+    is_over: Callable[[], bool] | None = None
+    """Does so too, where nothing can judge success."""
 
 
 class Rollout:
@@ -133,6 +135,8 @@ class Rollout:
                 on_tick(tick)
             if schedule.succeeded and schedule.succeeded():
                 return "succeeded"
+            if schedule.is_over and schedule.is_over():
+                return "completed"
             self._session.require_server()
             self._session.watch(executor.state, executor.motion)
             if executor.motion.last_step < schedule.steps:

@@ -20,6 +20,7 @@ from franka_vla_core.support.documents import Document, read_yaml, validated
 from franka_vla_core.support.yaml_files import Section, home_expanded, path_named_in
 
 PACKAGED_RIG = Path(__file__).with_name("packaged.yaml")
+SHIPPED_RIGS = {path.stem: path for path in sorted(PACKAGED_RIG.with_name("shipped").iterdir())}
 
 
 def load_rig(
@@ -31,7 +32,8 @@ def load_rig(
     """Return the packaged rig, changed by a rig file and then by `overrides`.
 
     Args:
-        path: The user's rig file. It needs only the keys that differ from the packaged rig.
+        path: The user's rig file, or the name of a shipped one. It needs only the keys that differ
+            from the packaged rig.
         overrides: Nested like the file, as in `{"arm": {"model": "fr3"}}`.
         apply_extrinsics: False for calibration, since the extrinsics file may not exist yet.
 
@@ -40,6 +42,7 @@ def load_rig(
     """
     data: Mapping[str, Any] = read_yaml(PACKAGED_RIG)
     if path is not None:
+        path = _shipped(path) or path
         data = _changed(data, read_yaml(path), path)
     rig = _whole_rig(data, path or "The packaged rig")
     if path is not None and rig.extrinsics is not None:
@@ -58,6 +61,16 @@ def require_own_rig(path: Path | str | None) -> None:
             "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "
             "table, workspace and cameras in it, and give it with --rig (config= in Python)."
         )
+    if shipped := _shipped(Path(path)):
+        raise InputError(
+            f"The shipped rig {path} never moves a real arm. Copy {shipped.resolve()}, describe "
+            "your own table, workspace and cameras in the copy, and give that."
+        )
+
+
+def _shipped(name: Path) -> Path | None:
+    """A file of the user's comes first."""
+    return None if Path(name).is_file() else SHIPPED_RIGS.get(str(name))
 
 
 def with_extrinsics(rig: Rig, path: Path) -> Rig:

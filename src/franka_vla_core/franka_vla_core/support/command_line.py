@@ -20,7 +20,11 @@ from franka_vla_core.support.problems import describe
 
 RigOption = Annotated[
     Path | None,
-    typer.Option("--rig", metavar="FILE", help="Rig file. Without it the packaged rig applies."),
+    typer.Option(
+        "--rig",
+        metavar="FILE",
+        help="A rig file, or a shipped rig's name. Default: the packaged rig.",
+    ),
 ]
 API_KEY_VARIABLE = "FRANKA_VLA_API_KEY"
 PLAIN_PROGRESS_PERIOD_S = 5.0

@@ -1,6 +1,5 @@
 """The live view, which also reads the controls. They count only while it has the focus."""
 
-import os
 from collections.abc import Mapping
 from typing import Self
 
@@ -9,13 +8,12 @@ import pygame
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
-from franka_vla_env.pictures import side_by_side
+from franka_vla_env.display import LINE_HEIGHT, draw_cameras, open_window
 from franka_vla_env.teleop import gamepad, keyboard
 from franka_vla_env.teleop.intent import Command, Intent
 
-_WIDTH, _PICTURE_HEIGHT, _LINE_HEIGHT = 1200, 300, 24
+_WIDTH, _PICTURE_HEIGHT = 1200, 300
 _HELP = (*gamepad.HELP, *keyboard.HELP)
-_UNSEEN_DRIVERS = ("offscreen", "dummy")
 
 
 class Window:
@@ -25,24 +23,15 @@ class Window:
         self._real_rig = real_rig
 
     def __enter__(self) -> Self:
-        # SDL would otherwise draw through GLX, and the simulator's EGL hangs beside that.
-        os.environ["SDL_FRAMEBUFFER_ACCELERATION"] = "0"
+        size = (_WIDTH, _PICTURE_HEIGHT + (len(_HELP) + 3) * LINE_HEIGHT)
         try:
-            pygame.display.init()
-            if pygame.display.get_driver() in _UNSEEN_DRIVERS and not os.getenv("SDL_VIDEODRIVER"):
-                raise pygame.error("there is no display")
-            size = (_WIDTH, _PICTURE_HEIGHT + (len(_HELP) + 3) * _LINE_HEIGHT)
-            self._screen = pygame.display.set_mode(size, pygame.RESIZABLE)
+            self._screen, self._font = open_window(size, "franka-vla teleop")
         except pygame.error as error:
-            pygame.quit()
             raise InputError(
                 f"The teleoperation window cannot open: {error}. "
                 "Run this on a desktop, at the computer beside the arm."
             ) from error
-        pygame.display.set_caption("franka-vla teleop")
         pygame.key.stop_text_input()  # Or holding a letter could open an input method's menu.
-        pygame.font.init()
-        self._font = pygame.font.Font(None, _LINE_HEIGHT)
         self._help = [self._font.render(line, True, "gray60") for line in _HELP]
         self._keyboard, self._gamepad = keyboard.Keyboard(), gamepad.Gamepad(self._real_rig)
         self._has_focus = pygame.key.get_focused()
@@ -77,22 +66,15 @@ class Window:
 
     def show(self, frames: Mapping[CameraName, CameraFrame], status: str, recording: bool) -> None:
         screen, font = self._screen, self._font
-        screen.fill("black")
-        text_y = screen.height - (len(_HELP) + 3) * _LINE_HEIGHT
-        aspects = [frame.intrinsics.width / frame.intrinsics.height for frame in frames.values()]
-        height = max(min(text_y, int(screen.width / sum(aspects))), _LINE_HEIGHT)
-        row = side_by_side(frames.values(), height)
-        screen.blit(pygame.image.frombuffer(row.data, (row.shape[1], height), "RGB"))
-        for index, name in enumerate(frames):
-            label = font.render(f" {name} ", True, "white", "black")
-            screen.blit(label, (height * sum(aspects[:index]), 0))
+        text_y = screen.height - (len(_HELP) + 3) * LINE_HEIGHT
+        draw_cameras(screen, font, frames, text_y)
         lines = [
             font.render(status, True, "tomato" if recording else "white"),
             font.render(self._notice(), True, "gold"),
             *self._help,
         ]
         for index, line in enumerate(lines):
-            screen.blit(line, (12, text_y + (index + 0.5) * _LINE_HEIGHT))
+            screen.blit(line, (12, text_y + (index + 0.5) * LINE_HEIGHT))
         pygame.display.flip()
 
     def _notice(self) -> str:

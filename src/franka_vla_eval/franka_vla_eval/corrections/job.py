@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-from franka_vla_core.errors import Fault, InputError
+from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.command_line import progress
 from franka_vla_data.description import CORRECTION_NOTE
@@ -22,10 +22,11 @@ from franka_vla_eval.simulated_trial import recorded_size
 from franka_vla_sim.scene_options import ObjectSet, Start
 from franka_vla_sim.scenes import SCENE_VERSION, SceneSpec
 from sim_datagen.dataset_spec import DatasetSpec
-from sim_datagen.job import MAX_EPISODES, MAX_TRIES
+from sim_datagen.job import MAX_EPISODES
 from sim_datagen.settings import GenerationSettings
 from sim_datagen.workers import open_pool
 from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
+from sim_datagen.workers.retries import Retries
 
 _ATTEMPT = 2000
 """No dataset makes this many attempts at an episode, so the policy has seen none of the scenes."""
@@ -148,7 +149,7 @@ def _run(
         return writer.staging_folder(MAX_EPISODES + trial)
 
     waiting, ended = deque(requests[done:]), set[int]()
-    endings, deaths = Counter[str](), Counter[int]()
+    endings, retries = Counter[str](), Retries()
     with progress("Trials", len(requests)) as show:
         while done < len(requests):
             while waiting and pool.has_room:
@@ -158,12 +159,7 @@ def _run(
                     pool.submit(request, folder(request.trial))
             for request, result in pool.finished() if pool.is_busy else []:
                 if isinstance(result, Death):
-                    deaths[request.trial] += 1
-                    if deaths[request.trial] == MAX_TRIES:
-                        raise Fault(
-                            f"{MAX_TRIES} workers died on one scene (the last: {result.cause}). "
-                            "No correction is lost: the same command continues."
-                        )
+                    retries.announce(f"trial {request.trial}", result)
                     waiting.appendleft(request)
                 else:
                     ended.add(request.trial)

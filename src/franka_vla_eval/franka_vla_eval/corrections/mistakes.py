@@ -40,11 +40,7 @@ class TapedWorld:
         self._grasped = {step.part for step in steps if isinstance(step, Grasp)}
         self._handled = self._grasped or {step.anchor for step in steps if isinstance(step, Reach)}
         self._most_force_n = _PRESSING_SHARE * rig.guards.max_external_force_n
-        self._closed_share = (
-            1
-            - float(rig.vectors.to_opening_m(np.array(rig.policy.gripper.threshold)))
-            / rig.embodiment.finger_travel_m
-        )
+        self._closed_share = 1 - rig.vectors.threshold_m / rig.embodiment.finger_travel_m
         self.reset(scene.layout, scene.looks)
 
     def reset(self, layout: Layout, looks: Looks) -> None:

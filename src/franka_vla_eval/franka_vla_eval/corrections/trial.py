@@ -14,6 +14,7 @@ from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_core.errors import Fault
 from franka_vla_data.description import CORRECTION_NOTE
 from franka_vla_eval.corrections.mistakes import Mistake, TapedWorld
+from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_eval.records import PolicyEntry
 from franka_vla_eval.servers import connected
 from franka_vla_eval.simulated_trial import trial_steps
@@ -29,7 +30,6 @@ from sim_datagen.production import record_episode
 from sim_datagen.user_files import UserFiles
 
 SUCCEEDED, BEYOND_HELP = "succeeded", "beyond the expert"
-LATENCY_S = 0.15
 _EARLIER_S = (0.3, 1.0, 3.0)
 """How long before a mistake the expert tries to take over, in turn."""
 _SHARES_OF_A_STALL = (1.0, 0.6, 0.3)
@@ -110,7 +110,7 @@ class CorrectionRunner:
         assert scene.task
         options = RunOptions(self._policy.server, None, None, trial_steps(scene.task, rig))
         simulation = Simulation(
-            SimulatedTime(LATENCY_S),
+            SimulatedTime(DEFAULT_LATENCY_S),
             scene.spec.task,
             scene.spec.seed,
             scene.prompt,

@@ -19,7 +19,7 @@ from franka_vla_core.observation import pack_observation
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray, IntArray
 from franka_vla_core.support.output import atomic_path, cache_folder
-from franka_vla_data.description import EXTRA_PREFIX, TASK_EXTRA
+from franka_vla_data.description import CORRECTION_NOTE, EXTRA_PREFIX, TASK_EXTRA
 from franka_vla_data.info import STATE
 from franka_vla_data.reader import Dataset, Episode
 from franka_vla_policy.foreign.dataset import BoundDataset, states_in
@@ -29,6 +29,8 @@ from franka_vla_policy.suggestion import example_of
 HELD_OUT_SHARE = 0.03
 LEAST_EPISODES_TO_HOLD_OUT = 3
 _LEVELS_ABOVE = 2
+_RECOVERY_S, _RECOVERY_WEIGHT = 2.0, 6
+"""A correction's start is what no demonstration shows, so its frames are drawn more often."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -42,6 +44,7 @@ class Span:
     held_out: bool
     task: str | None
     """The name of a simulated episode's task, or of its file. Without details, its code."""
+    is_correction: bool = False
 
 
 class Demonstrations:
@@ -66,6 +69,12 @@ class Demonstrations:
         self._last_rows = np.cumsum(lengths) - 1
         held_out = np.repeat([span.held_out for span in self.spans], lengths)
         self.training_rows, self.held_out_rows = np.flatnonzero(~held_out), np.flatnonzero(held_out)
+        weights, recovery = np.ones(total, int), round(_RECOVERY_S / self.contract.policy.step_s)
+        for span in self.spans:
+            if span.is_correction:
+                weights[span.rows[:recovery]] = _RECOVERY_WEIGHT
+        self.drawn_rows = np.repeat(self.training_rows, weights[self.training_rows])
+        """The training rows, each as often as it is to be drawn."""
 
     def __len__(self) -> int:
         return len(self._states)
@@ -143,7 +152,10 @@ class Demonstrations:
             ):
                 task = f"task {codes[0, 0]:.0f}"
             rows = range(start, start + length)
-            self.spans.append(Span(source, index, rows, episode.prompt, index in held_out, task))
+            corrects = bool(episode.details and CORRECTION_NOTE in episode.details.notes)
+            self.spans.append(
+                Span(source, index, rows, episode.prompt, index in held_out, task, corrects)
+            )
         return Source(
             path=Path(dataset.root.resolve().name),
             episodes=count,

@@ -126,9 +126,9 @@ class Trainer:
 
     def _backward_if_it_fits(self, number: int) -> float | None:
         """Add up the gradients of this process's share, and return its share of the loss."""
-        team, training_rows = self._team, self._shown.training_rows
+        team, drawn_rows = self._team, self._shown.drawn_rows
         share = slice(team.rank, None, team.size)
-        (rows, seed), (coming, _) = (self._draw(training_rows, n) for n in (number, number + 1))
+        (rows, seed), (coming, _) = (self._draw(drawn_rows, n) for n in (number, number + 1))
         self._frames.expect(np.r_[rows[share], coming[share]])
         torch.manual_seed(seed + team.rank)
         total = 0.0

@@ -25,6 +25,11 @@ def at(
     )
 
 
+def turned(pose: FloatArray, yaw_rad: float) -> FloatArray:
+    """Turn a pose about the vertical through its own origin."""
+    return at(*pose[:3, 3], yaw=yaw_rad) @ at(*-pose[:3, 3]) @ pose
+
+
 def from_above(
     x: float = 0.0, y: float = 0.0, z: float = 0.0, *, yaw: float = 0.0, pitch: float = 0.0
 ) -> FloatArray:

@@ -3,7 +3,6 @@
 from contextlib import suppress
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.layout import Joint
@@ -45,12 +44,8 @@ def swept_corners(prop: Prop) -> FloatArray:
     """Return the corners (n, 3) of a prop in the world frame, all along its joint's range."""
     points_m = np.vstack([corners(shape) for shape in prop.item.shapes])
     if isinstance(joint := prop.item.mobility, Joint):
-        axis = np.divide(joint.axis, np.linalg.norm(joint.axis))
-        moves = np.outer(np.linspace(*joint.range, _JOINT_POSITIONS), axis)
-        if joint.kind == "slide":
-            points_m = np.vstack([points_m + move for move in moves])
-        else:
-            points_m = np.vstack([Rotation.from_rotvec(move).apply(points_m) for move in moves])
+        moves = map(joint.motion, np.linspace(*joint.range, _JOINT_POSITIONS))
+        points_m = np.vstack([points_m @ move[:3, :3].T + move[:3, 3] for move in moves])
     return np.asarray(points_m @ prop.pose[:3, :3].T + prop.pose[:3, 3])
 
 

@@ -3,12 +3,11 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.layout import Joint, Part
-from franka_vla_sim.objects.shapes import at
+from franka_vla_sim.objects.shapes import at, turned
 from franka_vla_sim.tasks.steps import Bring, Operate, Reach, Shift, Withdraw
 from franka_vla_sim.world import WorldState
 
@@ -30,7 +29,7 @@ def goals(
     subjects = [state.part_poses[step.anchor] @ pose for pose in step.poses]
     if step.any_yaw:
         subjects = [
-            _turned(subject, _yaw(home) + yaw - _yaw(subject @ subject_T_tcp))
+            turned(subject, _yaw(home) + yaw - _yaw(subject @ subject_T_tcp))
             for subject in subjects
             for yaw in _YAWS_RAD
         ]
@@ -72,14 +71,10 @@ def _along_joint(
     if not isinstance(part.mobility, Joint):
         raise InputError(f"The task operates '{part.name}', which has no joint. Give it one.")
     travel, pose = step.position - state.part_joints[part.name], state.part_poses[part.name]
-    axis = pose[:3, :3] @ part.mobility.axis
-    axis /= np.linalg.norm(axis)
-    if part.mobility.kind == "slide":
-        return line(hand, travel * axis)
-    shares = _shares(abs(travel) / _KNOT_SPACING_RAD)
-    turns = np.tile(np.eye(4), (len(shares), 1, 1))
-    turns[:, :3, :3] = Rotation.from_rotvec(np.outer(travel * shares, axis)).as_matrix()
-    return list(at(*pose[:3, 3]) @ turns @ at(*-pose[:3, 3]) @ hand)
+    spacing = _KNOT_SPACING_M if part.mobility.kind == "slide" else _KNOT_SPACING_RAD
+    grip = np.linalg.solve(pose, hand)
+    shares = _shares(abs(travel) / spacing)
+    return [pose @ part.mobility.motion(travel * share) @ grip for share in shares]
 
 
 def _shares(spacings: float) -> FloatArray:
@@ -88,8 +83,3 @@ def _shares(spacings: float) -> FloatArray:
 
 def _yaw(pose: FloatArray) -> float:
     return float(np.arctan2(pose[1, 0], pose[0, 0]))
-
-
-def _turned(pose: FloatArray, yaw_rad: float) -> FloatArray:
-    """Turn a pose about the vertical through its own origin."""
-    return at(*pose[:3, 3], yaw=yaw_rad) @ at(*-pose[:3, 3]) @ pose

@@ -5,7 +5,6 @@ from dataclasses import dataclass, fields
 from itertools import islice
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
@@ -13,7 +12,7 @@ from franka_vla_core.support.arrays import BoolArray, FloatArray, IntArray
 from franka_vla_sim.cell import with_scenery
 from franka_vla_sim.layout import Joint, Part
 from franka_vla_sim.objects.item import every
-from franka_vla_sim.objects.shapes import at, corners, from_above
+from franka_vla_sim.objects.shapes import at, corners, from_above, turned
 from franka_vla_sim.scenes import Scene
 from franka_vla_sim.tasks import Goal
 from sim_datagen.planning.clearance import Clearance
@@ -100,13 +99,7 @@ def start_pose(part: Part) -> FloatArray:
 
 
 def _at_joint(part: Part, position: float) -> FloatArray:
-    move = np.eye(4)
-    if isinstance(joint := part.mobility, Joint):
-        travel = position * np.divide(joint.axis, np.linalg.norm(joint.axis))
-        if joint.kind == "slide":
-            move[:3, 3] = travel
-        else:
-            move[:3, :3] = Rotation.from_rotvec(travel).as_matrix()
+    move = part.mobility.motion(position) if isinstance(part.mobility, Joint) else np.eye(4)
     return np.asarray(part.pose.matrix @ move)
 
 
@@ -136,7 +129,7 @@ def _ends(goal: Goal, part: Part, anchor: FloatArray) -> list[FloatArray]:
         end[:, 3] = anchor @ (*given, 1)
         return [end]
     return [
-        at(*pose[:3, 3], yaw=yaw) @ at(*-pose[:3, 3]) @ pose
+        turned(pose, yaw)
         for pose in anchor @ given.reshape(-1, 4, 4)
         for yaw in (_YAWS_RAD if goal.any_yaw else (0.0,))
     ]

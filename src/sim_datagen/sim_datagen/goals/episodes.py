@@ -15,7 +15,7 @@ from sim_datagen.goals.progress import Progress
 from sim_datagen.planning.clearance import Clearance
 
 MAX_ACTIONS = 15 * ACTION_RATE_HZ
-FAULTS = ("", "collision", "too much force", "refused by the guards", "diverged")
+FAULTS = ("", "diverged", "collision", "too much force", "refused by the guards")
 """What can end an episode early, by its number."""
 _SUCCESS_REWARD, _FAULT_COST = 5.0, 3.0
 _TIME_COST, _JERK_COST, _SKIMMING_COST = 0.02, 0.02, 3.0
@@ -78,7 +78,7 @@ class GoalEpisodes:
             events.peak_force_n > self._max_force_n,
             servo.room_m < np.minimum(room_m, 0),
         ]
-        fault = np.select(faults, [4, 1, 2, 3])
+        fault = np.select(faults, range(1, len(FAULTS)))
         succeeded = self.progress.is_finished & (fault == 0)
         for world in np.flatnonzero(succeeded).tolist():
             scene = self.scenes[self.physics.scenes[world]]

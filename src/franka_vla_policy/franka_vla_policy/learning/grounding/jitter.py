@@ -1,4 +1,4 @@
-"""Moving a fixed camera's pictures about in training, or each scene would be learned by heart."""
+"""Moving and relighting pictures in training, or each scene would be learned by heart."""
 
 import torch
 from torch import Tensor
@@ -10,12 +10,12 @@ _GAIN, _TINT, _BRIGHTNESS = 0.25, 0.06, 0.3
 
 
 def jittered(pictures: Tensor) -> tuple[Tensor, Tensor]:
-    """Turn, zoom, shift, mirror and relight normalized pictures (n, 3, height, width) at random.
+    """Turn, zoom, shift and mirror pictures (n, 3, height, width) at random.
 
     Also return the 3×3 matrices that take each new picture's pixels back to the old one's.
     """
     count, _, height, width = pictures.shape
-    draws = (2 * torch.rand(count, 9) - 1) * (torch.rand(count, 1) > _UNMOVED_SHARE)
+    draws = (2 * torch.rand(count, 5) - 1) * (torch.rand(count, 1) > _UNMOVED_SHARE)
     turn, zoom, mirror = (
         _TURN_RAD * draws[:, 0],
         (_LOG_ZOOM * draws[:, 1]).exp(),
@@ -35,14 +35,18 @@ def jittered(pictures: Tensor) -> tuple[Tensor, Tensor]:
     moves = torch.stack(rows, dim=1).view(count, 2, 3).to(pictures)
     places = functional.affine_grid(moves, list(pictures.shape), align_corners=False)
     moved = functional.grid_sample(pictures, places, padding_mode="border", align_corners=False)
-    gain = 1 + _GAIN * draws[:, 5:6] + _TINT * draws[:, 6:9]
-    lift = _BRIGHTNESS * (2 * torch.rand(count, 1) - 1)
     from_pixels = pictures.new_tensor(
         [[2 / width, 0, 1 / width - 1], [0, 2 / height, 1 / height - 1], [0, 0, 1]]
     )
     square = torch.cat([moves, from_pixels[2].expand(count, 1, 3)], dim=1)
-    relit = moved * gain[..., None, None].to(moved) + lift[..., None, None].to(moved)
-    return relit, from_pixels.inverse() @ square @ from_pixels
+    return moved, from_pixels.inverse() @ square @ from_pixels
+
+
+def relit(pictures: Tensor) -> Tensor:
+    """Change the contrast, tint and brightness of normalized pictures at random."""
+    draws = (2 * torch.rand(len(pictures), 5, 1, 1) - 1).to(pictures)
+    gain = 1 + _GAIN * draws[:, :1] + _TINT * draws[:, 1:4]
+    return torch.addcmul(_BRIGHTNESS * draws[:, 4:], pictures, gain)
 
 
 def moved_pixels(pixels: Tensor, matrices: Tensor) -> Tensor:

@@ -16,7 +16,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from franka_vla_data.info import ACTION, STATE
-from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels
+from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels, relit
 from franka_vla_policy.learning.grounding.text_encoder import WIDTH
 from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.small_backbone import convolution
@@ -169,9 +169,10 @@ class GroundedAct(nn.Module):
         """Return (frames, cameras, 3, height, width), and matrices back to the cameras' pixels."""
         pictures = [batch[key] for key in self._image_keys]
         to_true = torch.eye(3).to(pictures[0]).repeat(len(pictures[0]), len(pictures), 1, 1)
-        for camera in range(len(pictures)):
-            if self.training and camera not in self._overviews:
+        for camera in range(len(pictures)) if self.training else ():
+            if camera not in self._overviews:
                 pictures[camera], to_true[:, camera] = jittered(pictures[camera])
+            pictures[camera] = relit(pictures[camera])
         return torch.stack(pictures, dim=1), to_true
 
     def _seen(self, pictures: Tensor) -> tuple[Tensor, Tensor]:

@@ -22,7 +22,7 @@ from franka_vla_policy.learning.grounding.text_encoder import token_features
 from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.grounding.wordings import reworded, taking
 
-_WORDINGS_OF_AN_EPISODE = 3
+_WORDINGS_OF_AN_EPISODE = 4
 _THINGS_OF_A_FRAME = 3
 _HOLDING_M = 0.003
 _ABOVE_ORIGIN_M = 0.025
@@ -135,7 +135,7 @@ class SideTargets:
     def _next_points(self, span: Span, states: FloatArray, hands_m: FloatArray) -> FloatArray:
         vectors, interface = self._shown.contract.vectors, self._shown.contract.policy
         commanded_m = vectors.to_opening_m(self._shown.actions(span.rows)[:, -1])
-        is_closed = commanded_m < vectors.to_opening_m(np.array(interface.gripper.threshold))
+        is_closed = commanded_m < vectors.threshold_m
         changes = np.diff(is_closed.astype(int), prepend=int(is_closed[0]))
         # Fingers that open on nothing only begin another try.
         holds = np.array(True)

@@ -14,6 +14,12 @@ _SAME_MEANING = (
     (r"(?<=\w )onto\b", ("onto", "on to", "over to", "on top of")),
     (r"\band\b(?= (?:put|place|set|slide))", ("and", "and then", ", then")),
 )
+_PUTTING = re.compile(r"(?:put|place|move) the ([\w -]+?) (?:on|onto) the ([\w -]+)")
+_OTHER_ORDERS = (
+    "on the {1}, put the {0}", "the {0} goes on the {1}", "the {1} needs the {0}",
+    "the {0} belongs on the {1}", "make the {0} lie on the {1}", "{0} on {1}",
+    "take a {0} over to a {1}", "there is a {0}. Drop it into the {1}", "give the {1} the {0}",
+)  # fmt: skip
 _FRAMES = (
     "{}", "{}", "{}.", "please {}", "{}, please", "can you {}?", "now {}", "robot, {}",
     "I want you to {}", "go and {}!", "{} for me", "carefully {}", "your task is to {}.",
@@ -28,6 +34,8 @@ _COLOURS = ("red", "yellow", "green", "blue", "purple")
 
 
 def reworded(prompt: str, random: Generator) -> str:
+    if (putting := _PUTTING.fullmatch(prompt)) and random.random() < 0.5:
+        prompt = str(random.choice(_OTHER_ORDERS)).format(*putting.groups())
     for pattern, words in _SAME_MEANING:
         prompt = re.sub(pattern, str(random.choice(words)), prompt)
     return str(random.choice(_FRAMES)).format(prompt)

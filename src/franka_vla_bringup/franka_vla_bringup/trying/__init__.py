@@ -1,0 +1,1 @@
+"""`franka-vla try`: typed instructions, carried out by the simulated arm."""

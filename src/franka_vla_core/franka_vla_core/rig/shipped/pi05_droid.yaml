@@ -1,0 +1,1 @@
+../../../../../config/rigs/pi05_droid.yaml

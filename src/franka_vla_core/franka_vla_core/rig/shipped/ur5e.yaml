@@ -1,0 +1,1 @@
+../../../../../config/rigs/ur5e.yaml

@@ -1,0 +1,1 @@
+../../../../../config/rigs/xarm7.yaml
