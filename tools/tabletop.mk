@@ -2,25 +2,45 @@
 # Every command here continues where it stopped, so no target keeps a stamp.
 TABLETOP_OUT ?= out/tabletop
 TABLETOP_EPISODES ?= 2400
-TABLETOP_STEPS ?= 9000
+TABLETOP_STEPS ?= 10000
 TABLETOP_CORRECTIONS ?= 500
-TABLETOP_TRIALS ?= 25
+TABLETOP_MORE_STEPS ?= 3000
+TABLETOP_TRIALS ?= 100
+TABLETOP_POLICY ?= policies/tabletop
 
-TABLETOP_RIG := --rig config/rigs/tabletop.yaml
-TABLETOP_SCENES := $(TABLETOP_RIG) --objects blocks \
-	--task pick_place --task open_drawer --task close_drawer
-TABLETOP_TRAIN := $(BIN)/franka-vla train $(TABLETOP_RIG) --steps $(TABLETOP_STEPS)
-TABLETOP_SERVING := OMP_NUM_THREADS=1 tools/with_server.sh $(BIN)/franka-vla
+TABLETOP_TASKS := --task pick_place --task open_drawer --task close_drawer
+TABLETOP_MIX := --rig tabletop --objects blocks $(TABLETOP_TASKS) --task pick_by_name:2
+TABLETOP_TRAIN := $(BIN)/franka-vla train --rig tabletop --preset cpu "$(TABLETOP_OUT)/data"
+TABLETOP_TRAIN_ON := $(TABLETOP_TRAIN) --pretrained "$(TABLETOP_OUT)/first" --steps $(TABLETOP_MORE_STEPS)
+TABLETOP_SERVING := OMP_NUM_THREADS=1 tools/with_servers.sh $(BIN)/franka-vla
+TABLETOP_EVAL := eval --rig tabletop --trials $(TABLETOP_TRIALS)
+TABLETOP_ALL := $(TABLETOP_TASKS) --task pick_by_name
+TABLETOP_SCORE := $(TABLETOP_SERVING) "$(TABLETOP_POLICY)" -- $(TABLETOP_EVAL)
 
-.PHONY: tabletop
+.PHONY: tabletop tabletop-uncorrected tabletop-table
 
 tabletop: setup-train ## Generate, train, correct, train on and evaluate a policy that reads prompts
-	$(BIN)/franka-vla generate $(TABLETOP_SCENES) --task pick_by_name:3 --perturb \
-		--image-size 128x96 --episodes $(TABLETOP_EPISODES) --out "$(TABLETOP_OUT)/data"
-	$(TABLETOP_TRAIN) "$(TABLETOP_OUT)/data" --preset cpu --out "$(TABLETOP_OUT)/first"
-	$(TABLETOP_SERVING) "$(TABLETOP_OUT)/first" correct $(TABLETOP_SCENES) --task pick_by_name:3 \
+	$(BIN)/franka-vla generate $(TABLETOP_MIX) --perturb --image-size 128x96 \
+		--episodes $(TABLETOP_EPISODES) --out "$(TABLETOP_OUT)/data"
+	$(TABLETOP_TRAIN) --steps $(TABLETOP_STEPS) --out "$(TABLETOP_OUT)/first"
+	$(TABLETOP_SERVING) "$(TABLETOP_OUT)/first" -- correct $(TABLETOP_MIX) \
 		--trials $(TABLETOP_CORRECTIONS) --out "$(TABLETOP_OUT)/corrections"
-	$(TABLETOP_TRAIN) "$(TABLETOP_OUT)/data" "$(TABLETOP_OUT)/corrections" \
-		--pretrained "$(TABLETOP_OUT)/first" --out "$(TABLETOP_OUT)/policy"
-	$(TABLETOP_SERVING) "$(TABLETOP_OUT)/policy" eval $(TABLETOP_SCENES) --task pick_by_name \
-		--trials $(TABLETOP_TRIALS) --out "$(TABLETOP_OUT)/evaluation"
+	$(TABLETOP_TRAIN_ON) "$(TABLETOP_OUT)/corrections" --out "$(TABLETOP_OUT)/policy"
+	$(TABLETOP_SERVING) "corrected=$(TABLETOP_OUT)/policy" -- $(TABLETOP_EVAL) $(TABLETOP_ALL) \
+		--objects blocks --out "$(TABLETOP_OUT)/evaluation"
+
+tabletop-uncorrected: tabletop ## Train on for as long without the corrections, and compare
+	$(TABLETOP_TRAIN_ON) --out "$(TABLETOP_OUT)/uncorrected"
+	$(TABLETOP_SERVING) "uncorrected=$(TABLETOP_OUT)/uncorrected" -- $(TABLETOP_EVAL) \
+		$(TABLETOP_ALL) --objects blocks --out "$(TABLETOP_OUT)/evaluation"
+
+tabletop-table: setup-train setup-warp ## Measure the table on the shipped policy's card
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --looks randomized --looks shifted \
+		--out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) --task pick_by_name --objects blocks --blank-images --blank-prompts \
+		--out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) $(patsubst %,--task %,$(wildcard benchmarks/prompts/*.py)) --objects blocks \
+		--out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) --task pick_place --task pick_by_name --objects seen \
+		--out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --world warp --out "$(TABLETOP_OUT)/warp"

@@ -135,8 +135,10 @@ def table(
     """Measure the table's height over ROS, by touching it with the closed fingertips."""
     from camera_calibration_tools.ros.sessions import touch_table
     from camera_calibration_tools.table import table_height_m
-    from franka_vla_core.rig import load_rig
+    from franka_vla_core.rig import load_rig, require_own_rig
 
+    if rig is not None:
+        require_own_rig(rig)
     height_m = table_height_m(touch_table(load_rig(rig, apply_extrinsics=False), touches))
     print(f"Put this in {rig or 'your rig file'}:\n\nworkspace:\n  table_z_m: {height_m:.4f}")
 
@@ -166,9 +168,10 @@ def import_result(
 
 def _cell_and_file(rig: Path | None, out: Path | None) -> tuple["Rig | None", Path]:
     """Return the user's own rig, if one is given, and the extrinsics file to write."""
-    from franka_vla_core.rig import load_rig
+    from franka_vla_core.rig import load_rig, require_own_rig
 
     if rig is not None:
+        require_own_rig(rig)
         cell = load_rig(rig, apply_extrinsics=False)
         return cell, out or cell.extrinsics or rig.with_name(DEFAULT_EXTRINSICS)
     if out is None:

@@ -16,7 +16,7 @@ from franka_vla_policy.learning.grounding import network, text_encoder
 from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels
 from franka_vla_policy.learning.grounding.side_targets import SideTargets
 from franka_vla_policy.learning.grounding.views import Views
-from franka_vla_policy.learning.grounding.wordings import reworded
+from franka_vla_policy.learning.grounding.wordings import reworded, takes_sides
 from franka_vla_policy.learning.manifest import WEIGHTS_FILE, read_manifest
 from franka_vla_sim.randomization import Randomization
 from sim_datagen.job import GenerationSettings, generate_dataset
@@ -47,6 +47,16 @@ def test_side_targets_fall_on_the_things_that_they_name(data):
     assert set(named) <= {"object", "same_shape", "same_colour", "other"}
     last = targets.of(np.array([len(shown) - 1]), np.random.default_rng(0), "cpu")
     assert last[network.TRUE_HEIGHTS].isnan().all()
+
+
+def test_a_push_has_targets_though_the_gripper_never_acts(tmp_path):
+    settings = GenerationSettings(task="push", objects="blocks", image_size=SIZE)
+    generate_dataset(RIG, settings, 1, tmp_path / "data", workers=1)
+    targets = SideTargets(Demonstrations([tmp_path / "data"]), SIZE)
+    found = targets.of(np.zeros(1, int), np.random.default_rng(0), "cpu")
+    assert (found[network.TRUE_HEIGHTS][0, :2] < 0.04).all()
+    begins, ends = found[network.TRUE_PIXELS][0, 0, :2]
+    assert (begins - ends).norm() > 3
 
 
 def test_data_that_need_the_prompt_get_a_policy_that_reads_it(
@@ -97,6 +107,9 @@ def test_a_rewording_keeps_what_is_asked():
     turned = {reworded("put the cube on the tray", np.random.default_rng(s)) for s in range(200)}
     assert {"on the tray, put the cube", "the cube goes on the tray"} <= turned
     assert not any("on the cube" in each or "put the tray" in each for each in turned)
+    for prompt in ("put the cup on the plate and shut the lid", "move the hand close to the cup"):
+        others = [reworded(prompt, np.random.default_rng(seed)) for seed in range(40)]
+        assert all(each.count(prompt.split(maxsplit=2)[2]) for each in others)
     assert "{left}" in reworded("go {left}", np.random.default_rng(0))
     assert all("open" not in reworded("close the lid", np.random.default_rng(s)) for s in range(20))
 
@@ -124,6 +137,8 @@ def test_a_jittered_picture_says_where_its_pixels_came_from():
     pixels = torch.cartesian_prod(torch.arange(48.0), torch.arange(64.0)).flip(1)
     found = (weights @ pixels / weights.sum(dim=1, keepdim=True))[:, None]
     assert found.std(dim=0).min() > 2
+    assert (back.det() < 0).any()
+    assert (jittered(pictures, not takes_sides("take the Left cube"))[1].det() > 0).all()
     assert moved_pixels(found, back).numpy() == pytest.approx(
         np.tile([40, 20], (20, 1, 1)), abs=0.2
     )

@@ -65,7 +65,7 @@ def correct(
     fields |= {"task": task or DEFAULT_TASK, "user_objects": user_objects}
     settings, failed = validated(GenerationSettings, fields, "An option is out of range"), []
     if failures:
-        failed = failed_scenes(failures, settings.objects, start)
+        failed = failed_scenes(failures, settings)
         names = list(dict.fromkeys(name for name, _ in failed))
         if task:
             failed = [each for each in failed if each[0] in {Path(t).name for t in settings.tasks}]

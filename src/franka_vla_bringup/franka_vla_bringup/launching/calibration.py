@@ -7,7 +7,7 @@ from franka_vla_bringup.launching.cameras import camera_processes
 from franka_vla_bringup.launching.driver import arm_processes, gripper_process
 from franka_vla_bringup.launching.process import Process
 from franka_vla_core.errors import InputError
-from franka_vla_core.rig import load_rig
+from franka_vla_core.rig import load_rig, require_own_rig
 from franka_vla_core.support.documents import Document, validated
 from franka_vla_core.support.yaml_files import home_expanded
 
@@ -31,6 +31,7 @@ def calibration_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_Arguments, arguments, "A launch argument is wrong")
     if not chosen.rig:
         raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
+    require_own_rig(chosen.rig)
     rig = load_rig(home_expanded(chosen.rig), apply_extrinsics=False)
     names = camera_names([chosen.camera], rig)
     _require_an_effect(chosen, names != camera_names((), rig))

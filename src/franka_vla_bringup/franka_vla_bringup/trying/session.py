@@ -18,7 +18,6 @@ from franka_vla_client.control.rollout import Tick
 from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
 from franka_vla_core.embodiment.description import FINGERS
-from franka_vla_core.errors import InputError
 from franka_vla_core.policy import Announcement, Policy
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.signals import stop_on_signals
@@ -33,7 +32,9 @@ from franka_vla_sim.worlds import open_world
 NEXT_SCENE = ("", "new")
 _FRAME_S = 0.1
 _WITHDRAWING_S = 1.5
-_MOST_BYTES = 1000
+MAX_CHARACTERS = 200
+_LONGEST_LINE = 1 << 16
+"""More than a terminal holds, so that nothing of a line is left for the shell."""
 _PICTURE_HEIGHT = 480
 
 
@@ -74,22 +75,22 @@ class Session:
         )
 
     def _typed(self, frames: dict[CameraName, CameraFrame], caption: str) -> str:
-        print("> ", end="", flush=True)
         # Unbuffered, or `select` would not see lines that were typed ahead.
         with open(sys.stdin.fileno(), "rb", buffering=0, closefd=False) as typing:
-            while self._window:
-                self._window.show(frames, caption)
-                if self._window.was_closed:
+            while True:
+                print("> ", end="", flush=True)
+                while self._window:
+                    self._window.show(frames, caption)
+                    if self._window.was_closed:
+                        raise EOFError
+                    if select.select([typing], [], [], _FRAME_S)[0]:
+                        break
+                if not (line := typing.readline(_LONGEST_LINE)):
                     raise EOFError
-                if select.select([typing], [], [], _FRAME_S)[0]:
-                    break
-            line = typing.readline(_MOST_BYTES + 1)
-        if not line:
-            raise EOFError
-        if len(line) > _MOST_BYTES:
-            raise InputError(f"An instruction may have {_MOST_BYTES} bytes. Type a shorter one.")
-        text = line.decode(errors="replace")
-        return " ".join("".join(each if each.isprintable() else " " for each in text).split())
+                text = "".join(c if c.isprintable() else " " for c in line.decode(errors="replace"))
+                if len(text := " ".join(text.split())) <= MAX_CHARACTERS:
+                    return text
+                print(f"An instruction may have {MAX_CHARACTERS} characters. Type a shorter one.")
 
     def _carry_out(
         self, scene: Scene, instruction: str

@@ -8,7 +8,6 @@ from franka_vla_core.cameras.camera import CameraFrame, CameraName
 from franka_vla_env.display import LINE_HEIGHT, draw_cameras, open_window
 
 _SIZE = (1200, 450 + 2 * LINE_HEIGHT)
-_MOST_CHARACTERS = 200
 
 
 class Window:
@@ -22,7 +21,7 @@ class Window:
         self.was_closed |= any(event.type == pygame.QUIT for event in pygame.event.get())
         screen, font = self._screen, self._font
         draw_cameras(screen, font, frames, screen.height - 2 * LINE_HEIGHT)
-        text = font.render(caption[:_MOST_CHARACTERS], True, "white")
+        text = font.render(caption, True, "white")
         screen.blit(text, (12, screen.height - 1.5 * LINE_HEIGHT))
         pygame.display.flip()
 

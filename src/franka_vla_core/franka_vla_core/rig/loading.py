@@ -63,7 +63,7 @@ def require_own_rig(path: Path | str | None) -> None:
         )
     if shipped := _shipped(Path(path)):
         raise InputError(
-            f"The shipped rig {path} never moves a real arm. Copy {shipped.resolve()}, describe "
+            f"The shipped rig {path} is for simulation only. Copy {shipped.resolve()}, describe "
             "your own table, workspace and cameras in the copy, and give that."
         )
 

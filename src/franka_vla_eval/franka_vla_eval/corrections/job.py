@@ -19,7 +19,6 @@ from franka_vla_eval.records import PolicyEntry
 from franka_vla_eval.servers import connected
 from franka_vla_eval.signature import checksum
 from franka_vla_eval.simulated_trial import recorded_size
-from franka_vla_sim.scene_options import ObjectSet, Start
 from franka_vla_sim.scenes import SCENE_VERSION, SceneSpec
 from sim_datagen.dataset_spec import DatasetSpec
 from sim_datagen.job import MAX_EPISODES
@@ -28,7 +27,7 @@ from sim_datagen.workers import open_pool
 from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
 from sim_datagen.workers.retries import Retries
 
-_ATTEMPT = 2000
+_FIRST_ATTEMPT = 2000
 """No dataset makes this many attempts at an episode, so the policy has seen none of the scenes."""
 
 type TaskAndSeed = tuple[str, int]
@@ -42,13 +41,19 @@ class CorrectionReport:
     endings: Counter[str]
 
 
-def failed_scenes(evaluation: Path, objects: ObjectSet, start: Start) -> list[TaskAndSeed]:
+def failed_scenes(evaluation: Path, settings: GenerationSettings) -> list[TaskAndSeed]:
     """Return each scene, with these objects and this start, that a policy failed in."""
     folder = read_folder(evaluation)
     if folder.terms.settings.world == "real":
         raise InputError(f"{evaluation} is of a real arm, whose scenes cannot be simulated.")
     failed = [t for t, each in folder.scored.items() if not (each.succeeded or t.player.is_blanked)]
-    wanted = objects, start, SCENE_VERSION
+    own_objects = settings.files.checksums().objects
+    if folder.terms.settings.user_objects != (own_objects and str(own_objects)):
+        raise InputError(
+            f"{evaluation} was scored with other --user-objects than these, so its seeds would "
+            "draw other scenes. Give the same, or none if it had none."
+        )
+    wanted = settings.objects, settings.start, SCENE_VERSION
     kinds = {(t.situation.objects, t.situation.start, t.situation.scene_version) for t in failed}
     if failed and wanted not in kinds:
         its_objects, its_start, version = min(kinds, key=str)
@@ -87,6 +92,11 @@ def correct_policy(
     Each trial that goes wrong, and that the expert can finish, adds an episode to `out`. Pictures
     have the size that the policy was trained on, so that the dataset mixes with its others.
     """
+    if policy.has_contract and policy.notes:
+        raise InputError(
+            f"These corrections would not mix with the policy's data: {policy.notes[0]}. "
+            "Give the --rig that it was trained with."
+        )
     with connected(policy, rig, api_key) as connection:
         size = recorded_size(connection.contract)
     spec = DatasetSpec.checked(rig, settings.model_copy(update={"image_size": size}))
@@ -98,7 +108,7 @@ def correct_policy(
     spec = spec.model_copy(
         update={"description": spec.description.model_copy(update={"source": source})}
     )
-    scenes = _scenes(spec.settings, first_scenes, trials)
+    scenes = _scenes(spec.settings, first_scenes, trials, policy)
     workload = Workload[CorrectionRequest, str](
         partial(CorrectionRunner, spec, policy),
         spec.settings.files,
@@ -119,12 +129,14 @@ def correct_policy(
 
 
 def _scenes(
-    settings: GenerationSettings, first: Sequence[TaskAndSeed], count: int
+    settings: GenerationSettings, first: Sequence[TaskAndSeed], count: int, policy: PolicyEntry
 ) -> list[SceneSpec]:
     known = {Path(task).name: task for task in settings.tasks}
+    # Each policy has its own, since it may have been trained on an earlier one's corrections.
+    attempt = _FIRST_ATTEMPT + int(policy.checksum, 16)
     # Only a dataset's very first episode starts at home whatever was asked.
     new = [
-        settings.scene_spec(n, _ATTEMPT).model_copy(update={"start": settings.start})
+        settings.scene_spec(n, attempt).model_copy(update={"start": settings.start})
         for n in range(count)
     ]
     failed = [new[0].model_copy(update={"task": known[task], "seed": seed}) for task, seed in first]

@@ -60,19 +60,22 @@ def take_over(
 def _ways_on(
     steps: Sequence[Step], state: WorldState, hand: FloatArray, is_closed: bool
 ) -> Iterator[tuple[str | None, bool, Sequence[Step]]]:
-    """Yield the part that the hand is at, whether it holds it, and the steps that remain."""
+    """Yield the part that the hand is at, whether it holds it, and the steps that remain.
+
+    Later stages come first, so that none is done again. A skipped one fails the task's test.
+    """
     grasps = {i: step.part for i, step in enumerate(steps) if isinstance(step, Grasp)}
     held = {
         i: part
         for i, part in grasps.items()
         if is_closed and touched_by(state, part) >= set(FINGERS)
     }
-    for index, part in held.items():
+    for index, part in reversed(held.items()):
         yield part, True, steps[index + 1 :]
     if held:
         return
     opening = [Release()] if is_closed else []
-    for first in sorted({0, *(index - 1 for index in grasps if index)}):
+    for first in sorted({0, *(index - 1 for index in grasps if index)}, reverse=True):
         reach, rest = steps[first], steps[first + 1 :]
         if not isinstance(reach, Reach):
             continue

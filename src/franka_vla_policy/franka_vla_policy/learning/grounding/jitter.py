@@ -9,7 +9,7 @@ _TURN_RAD, _LOG_ZOOM, _SHIFT = 0.3, 0.2, 0.2
 _GAIN, _TINT, _BRIGHTNESS = 0.25, 0.06, 0.3
 
 
-def jittered(pictures: Tensor) -> tuple[Tensor, Tensor]:
+def jittered(pictures: Tensor, may_mirror: Tensor | bool = True) -> tuple[Tensor, Tensor]:
     """Turn, zoom, shift and mirror pictures (n, 3, height, width) at random.
 
     Also return the 3×3 matrices that take each new picture's pixels back to the old one's.
@@ -19,7 +19,7 @@ def jittered(pictures: Tensor) -> tuple[Tensor, Tensor]:
     turn, zoom, mirror = (
         _TURN_RAD * draws[:, 0],
         (_LOG_ZOOM * draws[:, 1]).exp(),
-        1 - 2 * (draws[:, 2] > 0),
+        1 - 2 * ((draws[:, 2] > 0) & may_mirror),
     )
     cosine, sine, shift = zoom * turn.cos(), zoom * turn.sin(), _SHIFT * draws[:, 3:5]
     aspect = width / height

@@ -19,6 +19,7 @@ from franka_vla_data.info import ACTION, STATE
 from franka_vla_policy.learning.grounding.jitter import jittered, moved_pixels, relit
 from franka_vla_policy.learning.grounding.text_encoder import WIDTH
 from franka_vla_policy.learning.grounding.views import Views
+from franka_vla_policy.learning.grounding.wordings import takes_sides
 from franka_vla_policy.learning.small_backbone import convolution
 
 WORDS, PADDING, CAMERA_POSES, HAND_POSE = "words", "padding", "camera poses", "hand pose"
@@ -169,9 +170,10 @@ class GroundedAct(nn.Module):
         """Return (frames, cameras, 3, height, width), and matrices back to the cameras' pixels."""
         pictures = [batch[key] for key in self._image_keys]
         to_true = torch.eye(3).to(pictures[0]).repeat(len(pictures[0]), len(pictures), 1, 1)
+        may_mirror = torch.tensor([not takes_sides(prompt) for prompt in batch["task"]])
         for camera in range(len(pictures)) if self.training else ():
             if camera not in self._overviews:
-                pictures[camera], to_true[:, camera] = jittered(pictures[camera])
+                pictures[camera], to_true[:, camera] = jittered(pictures[camera], may_mirror)
             pictures[camera] = relit(pictures[camera])
         return torch.stack(pictures, dim=1), to_true
 

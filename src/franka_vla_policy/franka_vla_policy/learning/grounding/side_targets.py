@@ -25,6 +25,7 @@ from franka_vla_policy.learning.grounding.wordings import reworded, taking
 _WORDINGS_OF_AN_EPISODE = 4
 _THINGS_OF_A_FRAME = 3
 _HOLDING_M = 0.003
+_ABOUT_AS_LOW_M = 0.01
 _ABOVE_ORIGIN_M = 0.025
 
 
@@ -142,8 +143,12 @@ class SideTargets:
         if interface.state_layout != "joints":
             holds = vectors.state_opening_m(states) > _HOLDING_M
         points_m = np.full((len(states), 2, 3), np.nan)
-        for kind, acts in enumerate((changes > 0, (changes < 0) & holds)):
-            for frame in np.flatnonzero(acts)[::-1]:
+        events = [np.flatnonzero(changes > 0), np.flatnonzero((changes < 0) & holds)]
+        if not changes.any():  # A push begins and ends where the hand is lowest.
+            low = np.flatnonzero(hands_m[:, 2] < hands_m[:, 2].min() + _ABOUT_AS_LOW_M)
+            events = [low[:1], low[-1:]]
+        for kind, frames in enumerate(events):
+            for frame in frames[::-1]:
                 points_m[: frame + 1, kind] = hands_m[frame]
         return points_m
 

@@ -4,7 +4,7 @@ import re
 
 from numpy.random import Generator
 
-_VERB = r"(?:^|(?<=and )|(?<=then ))"
+_VERB = r"(?:^|(?<=\band )|(?<=\bthen ))"
 _SAME_MEANING = (
     (rf"{_VERB}(?:put|place)\b", ("put", "place", "set", "lay", "leave")),
     (rf"{_VERB}(?:pick up|grab)\b", ("pick up", "grab", "lift", "get", "grasp", "fetch")),
@@ -14,11 +14,12 @@ _SAME_MEANING = (
     (r"(?<=\w )onto\b", ("onto", "on to", "over to", "on top of")),
     (r"\band\b(?= (?:put|place|set|slide))", ("and", "and then", ", then")),
 )
-_PUTTING = re.compile(r"(?:put|place|move) the ([\w -]+?) (?:on|onto) the ([\w -]+)")
+_THING = r"((?:(?!\b(?:and|then|in|into|on|onto|to|of|from|with)\b)[\w -])+)"
+_PUTTING = re.compile(rf"(?:put|place|move) the {_THING} (?:on|onto) the {_THING}")
 _OTHER_ORDERS = (
     "on the {1}, put the {0}", "the {0} goes on the {1}", "the {1} needs the {0}",
     "the {0} belongs on the {1}", "make the {0} lie on the {1}", "{0} on {1}",
-    "take a {0} over to a {1}", "there is a {0}. Drop it into the {1}", "give the {1} the {0}",
+    "take a {0} over to a {1}", "there is a {0}. Drop it on the {1}", "give the {1} the {0}",
 )  # fmt: skip
 _FRAMES = (
     "{}", "{}", "{}.", "please {}", "{}, please", "can you {}?", "now {}", "robot, {}",
@@ -44,3 +45,8 @@ def reworded(prompt: str, random: Generator) -> str:
 def taking(thing: str, random: Generator) -> str:
     """Return an instruction in which the gripper is first to close on this thing."""
     return str(random.choice(_TAKING)).format(thing, colour=random.choice(_COLOURS))
+
+
+def takes_sides(prompt: str) -> bool:
+    """Return whether a prompt would be untrue of a mirrored picture."""
+    return bool(re.search("left|right|clockwise", prompt, re.IGNORECASE))
