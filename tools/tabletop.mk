@@ -11,7 +11,8 @@ TABLETOP_POLICY ?= policies/tabletop
 TABLETOP_TASKS := --task pick_place --task open_drawer --task close_drawer
 TABLETOP_MIX := --rig tabletop --objects blocks $(TABLETOP_TASKS) --task pick_by_name:2
 TABLETOP_TRAIN := $(BIN)/franka-vla train --rig tabletop --preset cpu "$(TABLETOP_OUT)/data"
-TABLETOP_TRAIN_ON := $(TABLETOP_TRAIN) --pretrained "$(TABLETOP_OUT)/first" --steps $(TABLETOP_MORE_STEPS)
+TABLETOP_TRAIN_ON := $(TABLETOP_TRAIN) --pretrained "$(TABLETOP_OUT)/first" \
+	--steps $(TABLETOP_MORE_STEPS) --learning-rate 0.002
 TABLETOP_SERVING := OMP_NUM_THREADS=1 tools/with_servers.sh $(BIN)/franka-vla
 TABLETOP_EVAL := eval --rig tabletop --trials $(TABLETOP_TRIALS)
 TABLETOP_ALL := $(TABLETOP_TASKS) --task pick_by_name

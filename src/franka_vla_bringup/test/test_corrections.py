@@ -65,6 +65,17 @@ def test_a_mistake_is_named_and_the_expert_finishes_from_there(flaw):
     assert np.abs(shown.targets_rad[0] - shown.states[0].joints_rad).max() < 0.01
 
 
+@pytest.mark.parametrize("ticks_before_letting_go", [14, 40])
+def test_what_is_carried_is_not_lifted_again(ticks_before_letting_go):
+    actions = flawed(None)
+    lets_go = np.flatnonzero(actions[:, 7] < 0.03)[-1]
+    with closing(open_world(RIG)) as world:
+        restore = partial(played(world, actions).wind_back, 2 * lets_go - ticks_before_letting_go)
+        shown = take_over(SCENE, world, RIG, CpuPlanner(RIG), restore)
+    heights_m = KINEMATICS.tcp_pose(shown.targets_rad[shown.opening_m < 0.03])[:, 2, 3]
+    assert heights_m.max() < heights_m[0] + 0.005
+
+
 def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp_path, monkeypatch):
     monkeypatch.setattr("franka_vla_core.rig.load_rig", lambda *_: RIG)
     monkeypatch.setattr(

@@ -46,7 +46,9 @@ def try_policy(
     require_unused_folder(out)
     prepare_for_lerobot()
     require_pygame("Trying a policy")
-    specs = [SceneSpec(task=name, objects=objects, start="home") for name in task or _TASKS]
+    specs = [
+        SceneSpec(task=name, seed=seed, objects=objects, start="home") for name in task or _TASKS
+    ]
     for spec in specs:  # A misspelt task is refused before the slow loading.
         build_scene(spec, rig)
     scenes = (

@@ -98,11 +98,10 @@ class ScriptedExpert:
         self._touching: tuple[str, ...] = ()
         self._supports = set[str]()
 
-    def begin_at(self, part: str | None, is_held: bool) -> None:
-        """Begin with the hand at a part, where somebody else has left it."""
-        self._touching = (part,) if part else ()
-        self._held = part if is_held else None
-        self._supports = touched_by(self._arm.state, part) if part and is_held else set()
+    def begin_at(self, held: str | None, leaving: str | None) -> None:
+        """Begin where somebody else has left the hand. A reach first backs away from `leaving`."""
+        self._held, self._touching = held, (leaving,) if leaving else ()
+        self._supports = touched_by(self._arm.state, held) if held else set()
 
     def do(self, step: Step) -> None:
         match step:
