@@ -15,3 +15,10 @@ trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
 XDG_CACHE_HOME=$scratch/cache venv/bin/franka-vla demo --out demo
 test -s demo/run/report.html
+venv/bin/python -c "
+from pathlib import Path
+from franka_vla_core.rig import load_rig
+from franka_vla_policy.learning.manifest import WEIGHTS_FILE, read_manifest
+from franka_vla_policy.sources import SHIPPED_FOLDER
+assert not read_manifest(SHIPPED_FOLDER).contract.camera_mismatches(load_rig(Path('tabletop')))
+assert (SHIPPED_FOLDER / WEIGHTS_FILE).stat().st_size > 1e6"
