@@ -5,11 +5,14 @@ from functools import partial
 
 import numpy as np
 import pytest
+import trimesh
 from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, served
 
 from franka_vla_core.errors import InputError
 from franka_vla_data.reader import Dataset
+from franka_vla_eval.corrections import job
 from franka_vla_eval.corrections.mistakes import TapedWorld
+from franka_vla_eval.records import PolicyEntry
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.replay import replay_server
 from franka_vla_sim.scenes import SceneSpec, build_scene
@@ -76,6 +79,16 @@ def test_what_is_carried_is_not_lifted_again(ticks_before_letting_go):
     assert heights_m.max() < heights_m[0] + 0.005
 
 
+def test_each_policy_has_its_own_scenes_and_other_cameras_are_refused(tmp_path):
+    first = PolicyEntry(name="a", label="a", server="ws://127.0.0.1:1", checksum="0a")
+    second, settings = first.model_copy(update={"checksum": "0b"}), GenerationSettings(task="push")
+    seeds = [{s.seed for s in job._scenes(settings, [], 5, each)} for each in (first, second)]
+    assert len(seeds[0] | seeds[1]) == 10
+    moved = first.model_copy(update={"has_contract": True, "notes": ("cameras.wrist is off",)})
+    with pytest.raises(InputError, match=r"wrist is off\. Give the --rig"):
+        job.correct_policy(RIG, settings, moved, None, [], 1, tmp_path / "out")
+
+
 def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp_path, monkeypatch):
     monkeypatch.setattr("franka_vla_core.rig.load_rig", lambda *_: RIG)
     monkeypatch.setattr(
@@ -94,6 +107,10 @@ def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp
             out,
         )
         assert "Give --objects blocks --start home" in franka_vla(*correct)[1]
+        (tmp_path / "objects.yaml").write_text("objects: [{name: die, mesh: die.stl}]")
+        trimesh.creation.box((0.03,) * 3).export(tmp_path / "die.stl")
+        others = ("--user-objects", tmp_path / "objects.yaml")
+        assert "other --user-objects" in franka_vla(*correct, *scenes, *others)[1]
         assert not out.exists()
         output, error = franka_vla(*correct, *scenes)
         assert error is None
