@@ -170,11 +170,12 @@ class GroundedAct(nn.Module):
         """Return (frames, cameras, 3, height, width), and matrices back to the cameras' pixels."""
         pictures = [batch[key] for key in self._image_keys]
         to_true = torch.eye(3).to(pictures[0]).repeat(len(pictures[0]), len(pictures), 1, 1)
-        may_mirror = torch.tensor([not takes_sides(prompt) for prompt in batch["task"]])
-        for camera in range(len(pictures)) if self.training else ():
-            if camera not in self._overviews:
-                pictures[camera], to_true[:, camera] = jittered(pictures[camera], may_mirror)
-            pictures[camera] = relit(pictures[camera])
+        if self.training:
+            may_mirror = torch.tensor([not takes_sides(prompt) for prompt in batch["task"]])
+            for camera in range(len(pictures)):
+                if camera not in self._overviews:
+                    pictures[camera], to_true[:, camera] = jittered(pictures[camera], may_mirror)
+                pictures[camera] = relit(pictures[camera])
         return torch.stack(pictures, dim=1), to_true
 
     def _seen(self, pictures: Tensor) -> tuple[Tensor, Tensor]:
