@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import playback
 import pytest
@@ -6,8 +8,9 @@ from franka_vla_core.errors import Fault
 from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.config import MotionConfig
 from franka_vla_core.motion.gripper import gripper_changes
+from franka_vla_core.motion.path import JointPath
 from franka_vla_core.motion.plan import Handover
-from franka_vla_core.motion.splice import ChunkSlice, choose_slice
+from franka_vla_core.motion.splice import ChunkSlice, choose_slice, spliced
 from franka_vla_core.motion.state import MotionState
 from franka_vla_core.rig import load_rig
 
@@ -165,3 +168,21 @@ def test_a_goal_in_motion_begins_in_the_past_of_a_clock_that_is_20_ms_behind(now
     assert goal.times_s[0] <= now_s - 0.02
     command = playback.handed_over(running.goal, goal, now_s - 0.02)
     assert max(playback.shares(command).values()) <= 1
+
+
+@pytest.mark.parametrize("lead_steps", [1, 2, 3])
+def test_an_arm_ahead_of_a_new_chunk_does_not_carry_its_lead_past_the_goal(lead_steps):
+    """The chunk goes down and then sideways. Joint by joint, the blend once stayed in range."""
+    kinematics = RIG.embodiment.kinematics
+    hand = kinematics.tcp_pose(HOME)
+    way_m = [(0, 0, 0.02 * (lead_steps - step)) for step in range(lead_steps + 2)]
+    way_m += [(-0.03 * step, 0, -0.02) for step in range(1, 6)]
+    poses = np.tile(hand, (len(way_m), 1, 1))
+    poses[:, :3, 3] += way_m
+    targets = kinematics.approach(poses, HOME)[0]
+    chunk = Chunk(targets, np.full(len(targets), OPEN))
+    at_home = JointPath.at(HOME)
+    exact = replace(CONFIG, path_tolerance_rad=CONFIG.grasp_tolerance_rad)
+    path = spliced(at_home, at_home.last_index, chunk, ChunkSlice(1, len(targets), ()), exact)
+    reached = kinematics.tcp_pose(path.positions_rad(np.arange(1.0, path.end, 0.25)))
+    assert reached[:, 2, 3].min() > hand[2, 3] - 0.02 - 0.002

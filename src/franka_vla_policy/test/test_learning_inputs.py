@@ -46,6 +46,24 @@ def test_hand_offsets_are_in_the_frame_of_the_hand():
     )
 
 
+def test_a_smooth_way_past_a_straight_wrist_has_no_jump_in_the_joints():
+    states = np.array([[-0.03, -0.2, 0.04, -2.36, -0.21, 2.47, 0.93, 0.04, 0.04]])
+    offsets = np.linspace(0, [-0.42, 0.07, 0.26, 0.18, -0.36, -0.3, -0.06], 17)[1:]
+    fine = np.repeat([0.02, 0.1, 0.1], [3, 3, 1])
+    coded = np.c_[np.arcsinh(offsets / fine), np.zeros(16)][None]
+    targets = action_space("hand", CONTRACT).decode(states, coded)[0, :, :7]
+    assert np.abs(np.diff(targets, axis=0)).max() < RIG.guards.max_jump_rad
+    moved = np.linalg.solve(*PANDA.kinematics.tcp_pose(np.array([states[0, :7], targets[-1]])))
+    np.testing.assert_allclose(moved[:3, 3], offsets[-1, :3], atol=0.02)
+
+
+def test_a_jump_of_the_hand_is_left_for_the_guard():
+    coded = np.zeros((1, 2, 8))
+    coded[0, 1, 5] = np.arcsinh(1.0 / 0.1)
+    actions = action_space("hand", CONTRACT).decode(np.r_[HOME, 0.04, 0.04][None], coded)
+    assert np.abs(np.diff(actions[0, :, 6])) == pytest.approx(1.0, abs=0.01)
+
+
 def test_wild_predictions_stay_in_the_joint_range():
     states, _ = chunks()
     coded = np.random.default_rng(1).normal(0, 1e3, (len(states), 4, 8))

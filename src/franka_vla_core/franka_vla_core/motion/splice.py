@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.config import MotionConfig
@@ -61,12 +62,10 @@ def spliced(
     blend_steps = min(BLEND_STEPS, len(targets), *(changes[:1] + 1))
     done = np.minimum(np.arange(1, len(targets) + 1) / blend_steps, 1)[:, None]
     blended = targets + offset_rad * (1 - done**2 * (3 - 2 * done))
-    # The blend must take no joint beyond where it is and where the policy sends it.
-    blended = np.clip(
-        blended,
-        np.minimum(targets.min(axis=0), junction_rad),
-        np.maximum(targets.max(axis=0), junction_rad),
-    )
+    # An arm that is ahead of the new chunk would otherwise carry its lead past the chunk's goal.
+    corners_rad = np.vstack([junction_rad, targets])
+    for step in range(blend_steps - 1):
+        blended[step] = _nearest_between(corners_rad, blended[step])
     joint_range = config.target_range_rad
     return path.continued(
         index,
@@ -74,6 +73,16 @@ def spliced(
         _tolerances(len(targets), changes, config),
         joint_range,
     )
+
+
+def _nearest_between(corners_rad: FloatArray, joints_rad: FloatArray) -> FloatArray:
+    """Return the nearest point of the corners' convex hull.
+
+    A range for each joint would not do: its corners are poses that the policy never asked for.
+    """
+    system = np.vstack([(corners_rad - joints_rad).T, np.ones(len(corners_rad))])
+    weights = nnls(system, np.r_[np.zeros(len(joints_rad)), 1.0])[0]
+    return np.asarray(weights @ corners_rad / weights.sum())
 
 
 def _tolerances(count: int, changes: IntArray, config: MotionConfig) -> FloatArray:

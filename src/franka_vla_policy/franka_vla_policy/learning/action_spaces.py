@@ -21,6 +21,8 @@ _FINE = (0.02, 0.1, 0.1)
 _REACH = (1.5, np.pi, np.pi)
 _WEIGHTS = (1.0, 0.3, 0.03)
 _ITERATIONS = 15
+_SWING_RAD, _LEVER_M = 0.3, 0.2
+"""A joint's step may be the larger of this angle, and what the hand's step takes at this lever."""
 
 
 class RecordedActions:
@@ -112,7 +114,7 @@ class HandOffsets(JointOffsets):
         turns = Rotation.from_rotvec(offsets[..., 3:6].reshape(-1, 3))
         moved[..., :3, :3] = turns.as_matrix().reshape(*coded.shape[:-1], 3, 3)
         elbow_rad = joints_rad[..., self._elbow] + offsets[..., 6:]
-        return self._kinematics.approach(
+        targets_rad = self._kinematics.approach(
             self._kinematics.tcp_pose(joints_rad) @ moved,
             joints_rad,
             pinned=self._elbow,
@@ -120,6 +122,23 @@ class HandOffsets(JointOffsets):
             weights=self._weights,
             iterations=_ITERATIONS,
         )[0]
+        return _without_swings(targets_rad, offsets)
+
+
+def _without_swings(targets_rad: FloatArray, offsets: FloatArray) -> FloatArray:
+    """Spread over several steps what joints would swing in one, near a singularity.
+
+    A jump of the hand itself is the network's own, and stays for the client's guard to judge.
+    """
+    steps = np.diff(offsets, axis=1)
+    needed_rad = np.linalg.norm(steps[..., :3], axis=-1) / _LEVER_M
+    most_rad = np.maximum(needed_rad + np.linalg.norm(steps[..., 3:], axis=-1), _SWING_RAD)
+    spread_rad = targets_rad.copy()
+    for step in range(steps.shape[1]):
+        way_rad = targets_rad[:, step + 1] - spread_rad[:, step]
+        excess = np.maximum(np.abs(way_rad).max(axis=1) / most_rad[:, step], 1)
+        spread_rad[:, step + 1] = spread_rad[:, step] + way_rad / excess[:, None]
+    return spread_rad
 
 
 def action_space(name: ActionSpaceName, contract: Contract) -> RecordedActions:

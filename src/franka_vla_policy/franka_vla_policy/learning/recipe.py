@@ -32,7 +32,7 @@ TUNINGS: dict[PolicyName, tuple[Tuning, ...]] = {
 }
 
 _CPU_CHUNK_S = 1.6
-_CPU_PLAYED_S = 0.5
+_CPU_PLAYED_S, _READING_PLAYED_S = 0.5, 0.3
 _UNET_STRIDE = 4
 _READING_SIDE, _READING_STRIDE = 128, 16
 
@@ -136,6 +136,7 @@ def preset_fields(
         sides = _picture_size(contract, min(_READING_SIDE, max(lens.width, lens.height)))
         size = tuple(_READING_STRIDE * max(round(side / _READING_STRIDE), 1) for side in sides)
         small |= {"reads_prompt": True, "image_size": size, "fit": "stretch", "batch_size": 48}
+        small["exec_horizon"] = max(round(_READING_PLAYED_S * interface.step_rate_hz), 1)
     return named | small
 
 
