@@ -9,6 +9,7 @@ from franka_vla_core.embodiment.kinematics import Kinematics
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_eval.outcomes import Outcome
 from franka_vla_sim.tasks import Grasp, Reach, Release, Task, touched_by
+from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.world import WorldState
 
 NEAR_M = 0.03
@@ -48,7 +49,7 @@ class Milestones:
         self._jointed: set[str] = set()
 
     def observe(self, state: WorldState, gripper_closed: bool) -> None:
-        held = {name for name in state.part_poses if touched_by(state, name) >= set(FINGERS)}
+        held = {name for name in state.part_poses if between_fingers(state, name)}
         if not gripper_closed:
             self._grasped_at_m = None
         elif held:

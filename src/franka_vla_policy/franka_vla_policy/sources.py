@@ -31,9 +31,14 @@ def is_shipped(name: Path | str | None) -> bool:
     return str(name) == SHIPPED_POLICY and not Path(SHIPPED_POLICY).exists()
 
 
+def unless_shipped[Name: Path | str | None](name: Name) -> Name | str:
+    """Return the name as it is, or else the shipped policy's folder."""
+    return str(SHIPPED_FOLDER) if is_shipped(name) else name
+
+
 def local_copy(source: Path) -> Path:
     """Return a folder as it is, and download `USER/NAME` or `USER/NAME@REVISION` from the Hub."""
-    source = SHIPPED_FOLDER if is_shipped(source) else source
+    source = Path(unless_shipped(source))
     name = _HUB_NAME.fullmatch(str(source))
     # A slip in the name of a folder must not be sent to the Hub.
     if source.exists() or name is None or Path(source.parts[0]).exists():

@@ -1,6 +1,5 @@
 """`franka-vla demo`."""
 
-from datetime import datetime
 from pathlib import Path
 from typing import Annotated
 
@@ -29,12 +28,12 @@ def demo(
     from franka_vla_client.run import RunOptions
     from franka_vla_core.rig import load_rig
     from franka_vla_core.rig.loading import with_extrinsics
-    from franka_vla_core.support.output import require_unused_folder
+    from franka_vla_core.support.output import dated_folder, require_unused_folder
     from franka_vla_policy.replay import replay_server
     from sim_datagen.job import GenerationSettings, generate_dataset
 
     rig = load_rig(rig_file)
-    out = out or Path("out") / f"demo-{datetime.now():%Y%m%d-%H%M%S}"
+    out = out or dated_folder("demo")
     require_unused_folder(out)
 
     print("1/4 Calibrating the simulated cameras from rendered images", flush=True)

@@ -1,7 +1,6 @@
 """`franka-vla try`."""
 
 import sys
-from datetime import datetime
 from itertools import count, cycle
 from pathlib import Path
 from typing import Annotated
@@ -35,14 +34,14 @@ def try_policy(
     """Type instructions, and watch a policy carry them out on the simulated arm."""
     from franka_vla_client.control.observing import agreed_contract
     from franka_vla_core.rig import load_rig
-    from franka_vla_core.support.output import require_unused_folder
+    from franka_vla_core.support.output import dated_folder, require_unused_folder
     from franka_vla_core.support.signals import exit_on_signals
     from franka_vla_policy.sources import SHIPPED_FOLDER, SHIPPED_POLICY, is_shipped, local_copy
     from franka_vla_sim.scenes import SceneSpec, build_scene
 
     its_own_rig = Path(SHIPPED_POLICY) if checkpoint is None or is_shipped(checkpoint) else None
     rig = load_rig(rig_file or its_own_rig)
-    out = out or Path("out") / f"try-{datetime.now():%Y%m%d-%H%M%S}"
+    out = out or dated_folder("try")
     require_unused_folder(out)
     prepare_for_lerobot()
     require_pygame("Trying a policy")

@@ -17,7 +17,6 @@ from franka_vla_client.control.policy_call import SimulatedTime
 from franka_vla_client.control.rollout import Tick
 from franka_vla_client.run import RunOptions, Simulation, run_connected
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
-from franka_vla_core.embodiment.description import FINGERS
 from franka_vla_core.policy import Announcement, Policy
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.signals import stop_on_signals
@@ -26,7 +25,7 @@ from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_eval.simulated_trial import trial_steps
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import Scene
-from franka_vla_sim.tasks import touched_by
+from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.worlds import open_world
 
 NEXT_SCENE = ("", "new")
@@ -104,7 +103,7 @@ class Session:
         def watch(tick: Tick) -> None:
             nonlocal held_s, shown_s
             state, now_s = robot.world_state, tick.state.time_s
-            if any(touched_by(state, name) >= set(FINGERS) for name in state.part_poses):
+            if any(between_fingers(state, name) for name in state.part_poses):
                 held_s = now_s
             if self._window and now_s >= shown_s + _FRAME_S:
                 shown_s = now_s

@@ -7,6 +7,7 @@ import shutil
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from pathlib import Path
 
 from franka_vla_core.errors import InputError
@@ -67,6 +68,11 @@ def sole_writer(path: Path) -> Iterator[None]:
 def cache_folder(kind: str) -> Path:
     """Return where one kind of file is kept in the user's cache."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "franka-vla" / kind
+
+
+def dated_folder(command: str) -> Path:
+    """Return where a command writes if it is given no --out."""
+    return Path("out") / f"{command}-{datetime.now():%Y%m%d-%H%M%S}"
 
 
 def require_unused_folder(folder: Path) -> None:

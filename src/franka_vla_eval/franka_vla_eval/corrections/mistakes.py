@@ -12,7 +12,8 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.looks import Looks
 from franka_vla_sim.layout import Layout
 from franka_vla_sim.scenes import Scene
-from franka_vla_sim.tasks import Grasp, Reach, touched_by
+from franka_vla_sim.tasks import Grasp, Reach
+from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.world import PHYSICS_RATE_HZ, Labels, World, WorldState
 from sim_datagen.expert.runner import required_steps
 
@@ -101,7 +102,7 @@ class TapedWorld:
             self._closed_at = now
         if not is_closed or state.gripper_busy or not self._grasped:
             self._idle_at = now
-        elif any(touched_by(state, part) >= set(FINGERS) for part in self._grasped):
+        elif any(between_fingers(state, part) for part in self._grasped):
             self._held_at = self._idle_at = now
         elif now - self._idle_at > _EMPTY_STEPS:
             kind = "lost grasp" if self._held_at > self._closed_at else "missed grasp"

@@ -41,9 +41,9 @@ def inspect(
     from franka_vla_policy.inspection.predictions import compare
     from franka_vla_policy.inspection.report import write_report
     from franka_vla_policy.learning.demonstrations import Demonstrations
-    from franka_vla_policy.sources import SHIPPED_FOLDER, is_shipped
+    from franka_vla_policy.sources import unless_shipped
 
-    policy = str(SHIPPED_FOLDER) if is_shipped(policy) else policy
+    policy = unless_shipped(policy)
     if subjects.is_server(policy):
         api_key = api_key or os.environ.get(API_KEY_VARIABLE)
     elif api_key is not None:

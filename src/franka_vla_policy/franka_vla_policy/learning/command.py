@@ -93,10 +93,10 @@ def train(
     prepare_for_lerobot()
     from franka_vla_core.rig import load_rig
     from franka_vla_policy.learning.demonstrations import Demonstrations, remember_dataset
-    from franka_vla_policy.sources import SHIPPED_FOLDER, is_shipped, lerobot_folder
+    from franka_vla_policy.sources import lerobot_folder, unless_shipped
 
     loaded_rig = load_rig(rig) if rig else None
-    pretrained = str(SHIPPED_FOLDER) if is_shipped(pretrained) else pretrained
+    pretrained = unless_shipped(pretrained)
     if pretrained and (inside := lerobot_folder(Path(pretrained))) not in (None, Path(pretrained)):
         pretrained = str(inside)
     following = (datasets, loaded_rig, out, pretrained)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from franka_vla_core.embodiment.description import FINGERS
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.tasks.stage import Prop
 from franka_vla_sim.world import WorldState
@@ -26,6 +27,11 @@ def touched_by(state: WorldState, name: str) -> set[str]:
         for contact in state.contacts
         if name in (contact.first, contact.second)
     }
+
+
+def between_fingers(state: WorldState, name: str) -> bool:
+    """Return whether both fingers touch the named thing."""
+    return touched_by(state, name) >= set(FINGERS)
 
 
 def left_alone(state: WorldState, prop: Prop) -> bool:

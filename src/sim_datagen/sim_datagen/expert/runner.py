@@ -7,14 +7,13 @@ import numpy as np
 from numpy.random import Generator
 
 from franka_vla_core.embodiment.collision import moved_spheres
-from franka_vla_core.embodiment.description import FINGERS
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.cell import solid_table, with_scenery
 from franka_vla_sim.scenes import Scene, seeded
 from franka_vla_sim.tasks.steps import Bring, Grasp, Operate, Reach, Release, Shift, Step, Withdraw
-from franka_vla_sim.tasks.success import touched_by
+from franka_vla_sim.tasks.success import between_fingers, touched_by
 from franka_vla_sim.world import World
 from sim_datagen.expert import aiming
 from sim_datagen.expert.disturbance import disturbed
@@ -118,7 +117,7 @@ class ScriptedExpert:
                 self._held = None
             case _:
                 self._stroke(step)
-        if self._held is not None and not touched_by(self._arm.state, self._held) >= set(FINGERS):
+        if self._held is not None and not between_fingers(self._arm.state, self._held):
             reason = "missed grasp" if isinstance(step, Grasp) else "lost grasp"
             raise AttemptFailed(reason, f"the {self._held} is not between the fingers")
 

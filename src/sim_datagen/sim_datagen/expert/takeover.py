@@ -11,6 +11,7 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.scenes import Scene
 from franka_vla_sim.tasks import Bring, Grasp, Reach, Release, touched_by
 from franka_vla_sim.tasks.steps import Step
+from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.world import World, WorldState
 from sim_datagen.expert.recorder import Demonstration, Recorder
 from sim_datagen.expert.runner import ScriptedExpert, required_steps
@@ -66,11 +67,7 @@ def _ways_on(
     Later stages come first, so that none is done again. A skipped one fails the task's test.
     """
     grasps = {i: step.part for i, step in enumerate(steps) if isinstance(step, Grasp)}
-    held = {
-        i: part
-        for i, part in grasps.items()
-        if is_closed and touched_by(state, part) >= set(FINGERS)
-    }
+    held = {i: part for i, part in grasps.items() if is_closed and between_fingers(state, part)}
     for index, part in reversed(held.items()):
         yield from _ways_while_holding(part, steps[index + 1 :], state)
     if held:

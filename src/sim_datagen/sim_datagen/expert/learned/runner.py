@@ -8,6 +8,7 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.batch.physics import BatchState
 from franka_vla_sim.scenes import Scene
 from franka_vla_sim.tasks import touched_by
+from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.world import World, WorldState
 from sim_datagen.expert.learned.expert import LearnedExpert
 from sim_datagen.expert.recorder import NOT_ACHIEVED, Demonstration, Pairs, Recorder, allowed_pairs
@@ -70,7 +71,7 @@ class _Attempt:
                 raise AttemptFailed("gripper timed out")
             return
         self._idle_s = state.time_s
-        is_held = is_closed and touched_by(state, part) >= set(FINGERS)
+        is_held = is_closed and between_fingers(state, part)
         if (is_closed or self._has_held) and not is_held and not progress.has_arrived[0]:
             reason = "lost grasp" if self._has_held else "missed grasp"
             raise AttemptFailed(reason, f"the {part} is not between the fingers")
