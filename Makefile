@@ -57,7 +57,7 @@ format: setup-dev ## Format the code and sort its imports
 	$(BIN)/ruff format .
 
 models: setup ## Bake the shipped robots again
-	for model in src/franka_vla_core/franka_vla_core/embodiment/models/*.yaml; do \
+	for model in $$(grep -l ^baked: src/franka_vla_core/franka_vla_core/embodiment/models/*); do \
 		$(BIN)/franka-vla bake $$model || exit; done
 
 experts: setup-train ## Train the shipped experts again, in out/experts

@@ -1,4 +1,4 @@
-"""How often a demonstration, replayed through the client at 10% of the limits, succeeds again.
+"""How often a demonstration, replayed through the client at the rig's limits, succeeds again.
 
 python benchmarks/replay_success.py [--task pick_place] [--seeds 50] [--latency 0 0.45] [--rig FILE]
 """
@@ -15,6 +15,7 @@ import numpy as np
 from chosen_expert import add_expert_options, demonstrate_as_asked
 from scripted_arm import play, small_rig
 
+from franka_vla_core.embodiment.odometry import Odometry
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_policy.replay import ReplayPolicy
@@ -36,8 +37,9 @@ def demonstrations(
                 shown = demonstrate_as_asked(arguments, scene, world, rig)
                 joints_rad = np.array([state.joints_rad for state in shown.states])
                 fingers_m = np.array([state.fingers_m for state in shown.states])
-                actions = rig.vectors.encode_actions(shown.targets_rad, shown.opening_m)
-                yield scene, rig.vectors.encode_state(joints_rad, fingers_m), actions
+                reported = Odometry(rig.embodiment.kinematics, scene.layout.start_rad).reported
+                actions = rig.vectors.encode_actions(reported(shown.targets_rad), shown.opening_m)
+                yield scene, rig.vectors.encode_state(reported(joints_rad), fingers_m), actions
 
 
 def main() -> None:

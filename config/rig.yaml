@@ -8,12 +8,14 @@ arm:
   home_rad: null  # one angle for each joint; null is the model's own
 
 gripper:
-  model: franka_hand  # or robotiq_2f85, or a file that `franka-vla bake --gripper` wrote
+  model: franka_hand  # robotiq_2f85, leap_hand, or a file that `franka-vla bake --gripper` wrote
   mount: null  # a translation and a quaternion_xyzw, if an adapter shifts or turns it on the flange
   speed_m_s: 0.1  # of the full opening
   force_n: 30.0
   timeout_s: 4.0  # opening or closing for longer than this is a fault
   command: open_close  # or width: go to the policy's opening, which a Franka Hand cannot
+
+base: null  # or {model: omni_base}, in simulation only; see docs/mobile.md
 
 motion:
   limit_scale: 0.1  # share of the arm's velocity, acceleration and jerk limits; see docs/motion.md

@@ -3,6 +3,7 @@
 from camera_calibration_tools.cli import app as calibrate
 from franka_vla_bringup.commands.backdrops import backdrops
 from franka_vla_bringup.commands.bake import bake
+from franka_vla_bringup.commands.benchmark import benchmark
 from franka_vla_bringup.commands.check import check
 from franka_vla_bringup.commands.correct import correct
 from franka_vla_bringup.commands.demo import demo
@@ -26,6 +27,7 @@ for command in (demo, preview, generate, recompute_stats, push, train, serve, ch
     app.command()(command)
 app.command("try")(try_policy)
 app.command("eval")(evaluate)
+app.command()(benchmark)
 app.command()(correct)
 app.command()(train_expert)
 app.command()(convert)

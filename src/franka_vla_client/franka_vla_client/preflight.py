@@ -46,7 +46,7 @@ def attempt(subject: str, check: Callable[[], str]) -> Finding:
 
 
 def check_rig(rig: Rig) -> Finding:
-    violation = CollisionModel(rig).first_violation(np.array([rig.arm.home_rad]))
+    violation = CollisionModel(rig).first_violation(np.array([rig.home_rad]))
     if violation:
         remedy = "Correct arm.home_rad or the workspace section."
         return Finding("rig", False, f"The home pose would {violation}. {remedy}")
@@ -125,7 +125,7 @@ def _arm(robot: Robot, rig: Rig, measures_force: bool) -> str:
     watchdog.require_sound(state, robot.held_position_rad(), robot.now_s(), rig)
     if not watchdog.is_still(state):
         raise Fault("The arm is moving. Stop whatever commands it, then check again.")
-    from_home_rad = np.abs(state.joints_rad - rig.arm.home_rad).max()
+    from_home_rad = np.abs(state.joints_rad - rig.home_rad).max()
     force = f"{state.external_force_n:.0f} N on it" if measures_force else "force not measured"
     return f"at rest, {from_home_rad:.2f} rad from home, {force}"
 

@@ -17,6 +17,7 @@ from franka_vla_core.errors import InputError, kind_of
 from franka_vla_core.observation import recorded_image
 from franka_vla_core.policy import Announcement, Policy
 from franka_vla_core.rig import Rig
+from franka_vla_core.rig.schema import REAL_ROBOT
 from franka_vla_core.robot import Robot
 from franka_vla_core.support.output import require_unused_folder
 from franka_vla_core.transport.remote_policy import RemotePolicy
@@ -82,6 +83,7 @@ def run_connected(
 ) -> RunSummary:
     """As `run_policy`, for a policy that is already at hand."""
     if simulation is None and safeguards.is_real(robot):
+        rig.require_arm_and_gripper(REAL_ROBOT)
         safeguards.require("contract", safeguards.missing_contract(announcement), rig)
     contract = agreed_contract(announcement, rig)
     setup = RunSetup(

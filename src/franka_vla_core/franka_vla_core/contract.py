@@ -158,6 +158,7 @@ def _compared(chain: Chain, interface: PolicyInterface) -> dict[str, Any]:
     return {
         "arm": {"model": chain.arm},
         "gripper": {"model": chain.gripper},
+        "base": {"model": chain.base},
         "policy": interface.model_dump(),
     }
 
@@ -171,12 +172,14 @@ def _geometry_mismatches(recorded: Chain, set_up: Chain) -> list[str]:
             f"arm.model has {len(recorded.joints)} joints in the contract and "
             f"{len(set_up.joints)} in the rig"
         ]
+    if recorded.finger_joints != set_up.finger_joints:
+        return ["gripper.model has other finger joints in the contract than in the rig"]
     if abs(recorded.finger_travel_m - set_up.finger_travel_m) > _FINGER_TOLERANCE_M:
         return [
             f"gripper.model opens {2e3 * recorded.finger_travel_m:.0f} mm in the contract and "
             f"{2e3 * set_up.finger_travel_m:.0f} mm in the rig"
         ]
-    postures_rad = np.random.default_rng(0).uniform(-1, 1, (8, len(recorded.joints)))
+    postures_rad = np.random.default_rng(0).uniform(-1, 1, (8, len(recorded.joint_labels)))
     hands = (Kinematics(chain).tcp_pose(postures_rad) for chain in (recorded, set_up))
     distance_m, angle_rad = np.max(list(map(pose_distance, *hands)), axis=0)
     if distance_m <= ROBOT_TOLERANCE.translation_m and angle_rad <= ROBOT_TOLERANCE.rotation_rad:

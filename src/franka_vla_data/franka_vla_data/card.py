@@ -53,6 +53,11 @@ def _body(description: Description, info: Info) -> str:
     arm = f"the absolute target of the {vectors.joint_count} joints"
     if mode != "absolute":
         arm = f"{', '.join(vectors.convention.labels)} under the action mode `{mode}`"
+    if vectors.has_gripper:
+        arm += f", then the gripper: {gripper.open} is open and {gripper.closed} is closed"
+    units = "joints in radians"
+    if robot and robot.base:
+        units += ", and the base in metres and radians from where it started"
     quantiles = (
         "over all frames"
         if info.total_frames <= EXACT_FRAMES
@@ -76,9 +81,8 @@ Recorded with franka-vla in LeRobot format {info.codebase_version}.
 |---|---|---|
 {features}
 
-The state is {", ".join(vectors.state_labels)}, with joints in radians.
-An action is {arm}, then the gripper: \
-{gripper.open} is open and {gripper.closed} is closed.
+The state is {", ".join(vectors.state_labels)}, with {units}.
+An action is {arm}.
 lerobot does not give the `extra.` features to a policy. Quantiles are {quantiles}.
 
 `{DESCRIPTION_FILE}` holds the contract: units, keys, and each camera's lens and pose.

@@ -29,7 +29,7 @@ class Actions(Protocol):
 class JointActions:
     """The contract's own actions. What a policy may not send is refused here too."""
 
-    layout: ClassVar[str] = "a target in rad for each joint, then the gripper"
+    layout: ClassVar[str] = "a target in rad for each joint, then any gripper"
     most_limit_scale: ClassVar[float] = 1.0
 
     def __init__(self, rig: Rig) -> None:
@@ -64,4 +64,5 @@ ACTIONS: dict[ActionKind, type[Actions]] = {
 
 def _with_gripper(low: FloatArray, high: FloatArray, rig: Rig) -> Box:
     least, most = sorted((rig.policy.gripper.closed, rig.policy.gripper.open))
-    return Box(np.r_[low, least].astype(np.float32), np.r_[high, most].astype(np.float32))
+    ends = np.array([np.r_[low, least], np.r_[high, most]], np.float32)
+    return Box(*ends if rig.vectors.has_gripper else ends[:, :-1])

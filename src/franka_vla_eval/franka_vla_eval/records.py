@@ -6,11 +6,11 @@ from pydantic import Field
 
 from franka_vla_client.control.rollout import Mode
 from franka_vla_core.rig import Rig
-from franka_vla_core.support.documents import Document
+from franka_vla_core.support.documents import Document, left_out_if_none
 from franka_vla_eval.conditions import Condition
 from franka_vla_eval.outcomes import Outcome
 from franka_vla_eval.signature import Signature
-from franka_vla_sim.scene_options import ObjectSet, Start
+from franka_vla_sim.scene_options import ObjectSet, Split, Start
 
 FIRST_HELD_OUT_SEED = 2**48
 """`generate` draws every scene's seed below this."""
@@ -92,11 +92,16 @@ class Scenario(Document):
     """Under another version, the same seed draws another scene. On the arm it is always 1."""
     start: Start = "varied"
     """Under version 1, the arm started at home whatever this says."""
+    rooms: Split | None = None
+    """For a mobile base, if they are not simply of the objects' split."""
+
+    _as_stored = left_out_if_none("rooms")
 
     def __str__(self) -> str:
         objects = f", {self.objects} objects" if self.objects else ""
         start = ", from home" if self.start == "home" else ""
-        return f"{self.task}{objects}{start}, {self.condition}"
+        rooms = f", {self.rooms} rooms" if self.rooms else ""
+        return f"{self.task}{objects}{rooms}{start}, {self.condition}"
 
 
 class Trial(Document):

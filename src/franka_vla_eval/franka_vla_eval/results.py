@@ -147,7 +147,7 @@ def _place(situation: Scenario) -> tuple[int, bool, str, str, str, str, str, flo
         -situation.scene_version,
         task != ALL_TASKS,
         task,
-        situation.objects or "",
+        f"{situation.objects or ''} {situation.rooms or ''}",
         situation.start,
     )
     return (*what, condition.looks, condition.sweep or "", condition.level or 0)

@@ -15,7 +15,7 @@ from franka_vla_eval.conditions import Condition, chosen_conditions
 from franka_vla_eval.records import FIRST_HELD_OUT_SEED, MAX_SEED, Scenario
 from franka_vla_sim import scenes
 from franka_vla_sim.appearance.looks import Light, Lighting
-from franka_vla_sim.scene_options import ObjectSet, Start
+from franka_vla_sim.scene_options import ObjectSet, Split, Start
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene, seeded
 from franka_vla_sim.shifted import PLAIN, displaced, lamp_position_m, shifted_scene
 from franka_vla_sim.tasks.loading import TASK_NAMES
@@ -81,6 +81,7 @@ class SceneSelection:
     seed: int | None = None
     user_objects: Path | None = None
     start: Start = "varied"
+    rooms: Sequence[str] = ()
 
     @property
     def first_seed(self) -> int:
@@ -111,6 +112,10 @@ class SceneSelection:
         """Build a scene of each task, to refuse a bad name or file."""
         if self.first_seed > MAX_SEED:
             raise InputError(f"--seed must be at most {MAX_SEED}.")
+        if self.rooms and not rig.base:
+            raise InputError("--rooms is for a mobile base, and the rig has none. Leave it out.")
+        for name in set(self.rooms) - set(get_args(Split)):
+            raise InputError(f"--rooms takes seen or unseen, not '{name}'.")
         conditions = chosen_conditions(self.looks, self.sweeps)
         for task, objects in product(self.tasks.values(), self.object_sets):
             spec = SceneSpec(task=task, seed=0, objects=objects, user_objects=self.user_objects)
@@ -121,9 +126,12 @@ class SceneSelection:
                     "task": task,
                     "objects": objects,
                     "start": self.start,
+                    "rooms": rooms,
                     "condition": condition,
                     "scene_version": scenes.SCENE_VERSION,
                 }
             )
-            for task, objects, condition in product(self.tasks, self.object_sets, conditions)
+            for task, objects, rooms, condition in product(
+                self.tasks, self.object_sets, dict.fromkeys(self.rooms) or (None,), conditions
+            )
         ]

@@ -115,7 +115,7 @@ def _question(contract: Contract, rig: Rig) -> dict[str, Any]:
         rows, columns = np.indices((lens.height, lens.width))
         down, across = 256 * rows // lens.height, 256 * columns // lens.width
         frames[name] = CameraFrame(np.dstack([down, across, down ^ across]).astype(np.uint8), lens)
-    joints_rad, fingers_m = np.array(rig.arm.home_rad), np.full(2, contract.chain.finger_travel_m)
+    joints_rad, fingers_m = np.array(rig.home_rad), np.full(2, contract.chain.finger_travel_m)
     return pack_observation(contract, joints_rad, fingers_m, frames, _PROMPT)
 
 

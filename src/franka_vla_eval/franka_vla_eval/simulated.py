@@ -19,7 +19,7 @@ from franka_vla_eval.records import Attempt, PolicyVariant, Trial
 from franka_vla_eval.scenes import SceneSelection
 from franka_vla_eval.simulated_trial import TrialRequest, TrialResult, TrialRunner
 from franka_vla_sim.shifted import EXTRA_LATENCY_S
-from franka_vla_sim.worlds import WorldName, require_world
+from franka_vla_sim.worlds import WorldName, require_fit, require_world
 from sim_datagen.user_files import UserFiles
 from sim_datagen.workers import open_pool
 from sim_datagen.workers.local import InProcessPool
@@ -60,6 +60,7 @@ def evaluate_in_simulation(
         )
     if options.ray_address is None:  # a cluster's nodes may have what this machine lacks
         require_world(options.world)
+    require_fit(evaluation.rig, options.world)
     scenarios = selection.scenarios(evaluation.rig)
     files = UserFiles.of(selection.tasks.values(), selection.user_objects)
     require_unchanged = partial(files.require_unchanged, files.modification_times_ns())

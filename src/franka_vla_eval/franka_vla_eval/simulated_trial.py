@@ -25,13 +25,14 @@ from franka_vla_eval.video import TrialVideo, view_size
 from franka_vla_sim import shifted
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import Scene, SceneSpec
-from franka_vla_sim.tasks import Task
+from franka_vla_sim.tasks import Drive, Task
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
 from sim_datagen.user_files import UserFiles
 
 _STEPS_OF_A_GOAL = 5
 """A script would reach, grasp, move, let go and withdraw."""
+_MORE_STEPS_OF_A_DRIVE = 2
 SECONDS_PER_EXPERT_STEP = 3
 """A trial's default length in the policy's own time, which is about twice the expert's."""
 
@@ -74,6 +75,7 @@ class TrialRunner:
             seed=request.trial.seed,
             objects=situation.objects or "seen",
             start=situation.start,
+            rooms=situation.rooms,
             user_objects=files.objects,
         )
         scene = scene_under(situation.condition, spec, self._settings.rig)
@@ -164,7 +166,9 @@ class TrialRunner:
 
 def trial_steps(task: Task, rig: Rig) -> int:
     """Return how many policy steps a trial may take by default."""
-    return SECONDS_PER_EXPERT_STEP * (len(task.steps) or _STEPS_OF_A_GOAL) * rig.policy.step_rate_hz
+    drives = max(sum(isinstance(step, Drive) for step in task.steps), bool(rig.base))
+    steps = (len(task.steps) or _STEPS_OF_A_GOAL) + _MORE_STEPS_OF_A_DRIVE * drives
+    return SECONDS_PER_EXPERT_STEP * steps * rig.policy.step_rate_hz
 
 
 def recorded_size(contract: Contract) -> tuple[int, int] | None:

@@ -19,7 +19,7 @@ _CRF = 30
 
 def shown_cameras(rig: Rig) -> list[CameraName]:
     """Return the first fixed camera and the first that the arm carries, as far as there are any."""
-    return [*rig.fixed_cameras[:1], *list(rig.carried_cameras)[:1]]
+    return [*rig.fixed_cameras[:1], *list(rig.carried_cameras)[: 2 if rig.base else 1]]
 
 
 def view_size(rig: Rig) -> tuple[int, int]:

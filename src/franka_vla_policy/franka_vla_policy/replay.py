@@ -23,7 +23,15 @@ from franka_vla_policy.rig_check import require_rig_fits
 from franka_vla_policy.server import PolicyServer
 
 CHUNK_STEPS = 50
-_SCENE_NOTES = ("scene_version", "stage", "physics", "looks", "start_rad", "arm_flaws")
+_SCENE_NOTES = (
+    "scene_version",
+    "stage",
+    "physics",
+    "looks",
+    "start_rad",
+    "arm_flaws",
+    "floor_plan",
+)
 
 
 class ReplayPolicy:
@@ -42,12 +50,12 @@ class ReplayPolicy:
         """`vectors` describes the episode. `answering` may have another action convention."""
         _check_episode(states, actions, vectors)
         self._vectors = answering = answering or vectors
-        self._grippers = actions[:, -1]
+        self._grippers = vectors.gripper_values(actions.astype(np.float64))
         recorded = states.astype(np.float64)
         self._places = vectors.recorded_places(recorded, actions.astype(np.float64))
         if answering.interface.hand_pose != vectors.interface.hand_pose:
             self._places = answering.convention.places(self._places)
-        commanded_m = vectors.to_opening_m(actions[:, -1].astype(np.float64))
+        commanded_m = vectors.to_opening_m(self._grippers)
         # Under hand poses the client chooses the elbow, so only the hand tells where the arm is.
         self._cursor = EpisodeCursor(
             answering.convention.landmarks(answering.state_places(recorded)),
@@ -69,7 +77,9 @@ class ReplayPolicy:
             steps_rad = np.abs(np.diff(corners, axis=0)).max(axis=1)
             counts = (steps_rad // convention.max_step_rad).astype(np.int64) + 1
             places, grippers = subdivided(corners, counts)[1:], grippers.repeat(counts)
-        actions = np.column_stack([convention.encode(places, place), grippers]).astype(np.float32)
+        actions = vectors.with_gripper(convention.encode(places, place), grippers).astype(
+            np.float32
+        )
         return {vectors.interface.actions_key: actions, "replay_frame": int(frames[0])}
 
 

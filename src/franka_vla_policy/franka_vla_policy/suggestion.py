@@ -88,6 +88,8 @@ def _rig_file(contract: Contract, example: Example) -> Path | None:
     cameras |= dict.fromkeys(policy["camera_keys"].keys() - contract.cameras.keys(), stand_in)
     chain = contract.chain
     models = {"arm": {"model": chain.arm, "home_rad": None}, "gripper": {"model": chain.gripper}}
+    if chain.base:
+        models["base"] = {"model": chain.base}
     text = yaml.safe_dump(models | _cell(example) | {"cameras": cameras, "policy": policy})
     path = cache_folder("rigs") / f"{hashlib.sha256(text.encode()).hexdigest()[:12]}.yaml"
     with suppress(InputError, OSError):

@@ -26,7 +26,7 @@ class FlawedWorld:
     def __init__(self, ideal: World, rig: Rig) -> None:
         self.ideal, self._rig = ideal, rig
         self._now: WorldState | None = None
-        self._begin(Layout(rig.arm.home_rad), plain_looks(rig))
+        self._begin(Layout(rig.home_rad), plain_looks(rig))
 
     def reset(self, layout: Layout, looks: Looks) -> None:
         self.ideal.reset(layout, looks)

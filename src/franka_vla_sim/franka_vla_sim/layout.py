@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -11,6 +11,9 @@ from scipy.spatial.transform import Rotation
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray, RgbImage
+
+if TYPE_CHECKING:
+    from franka_vla_sim.rooms.floor_plan import FloorPlan
 
 type Rgb = tuple[float, float, float]
 
@@ -140,3 +143,5 @@ class Layout:
     distractors: tuple[Part, ...] = ()
     """Loose things that have nothing to do with the task."""
     arm_flaws: ArmFlaws = ArmFlaws()
+    floor_plan: "FloorPlan | None" = None
+    """The room that a mobile base drives in. Its counter is the table."""

@@ -2,11 +2,9 @@
 
 import zlib
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.random import Generator
-from pydantic import SerializerFunctionWrapHandler, model_serializer
 from scipy.spatial.transform import Rotation
 
 from franka_vla_core.cameras.camera import CameraName, CameraPose, PoseRange
@@ -14,7 +12,7 @@ from franka_vla_core.cameras.photos import picture_files
 from franka_vla_core.rig import Rig
 from franka_vla_core.rig.ranges import Ranges
 from franka_vla_core.support.arrays import FloatArray
-from franka_vla_core.support.documents import Document
+from franka_vla_core.support.documents import Document, left_out_if_none
 from franka_vla_sim.appearance import sampling
 from franka_vla_sim.appearance.backdrops import read_backdrops
 from franka_vla_sim.appearance.looks import Looks, SensorNoise, plain_looks
@@ -58,11 +56,8 @@ class Randomization(Document):
         asked = getattr(self, axis)
         return bool(getattr(self, _FOLLOWS[axis]) if asked is None else asked)
 
-    @model_serializer(mode="wrap")
-    def _as_stored(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        """Datasets of 0.1.0, whose settings are compared with new ones, lack the last five keys."""
-        newer = (*_FOLLOWS, "backdrops")
-        return {key: v for key, v in dump(self).items() if v is not None or key not in newer}
+    # Datasets of 0.1.0, whose settings are compared with new ones, lack the last five keys.
+    _as_stored = left_out_if_none(*_FOLLOWS, "backdrops")
 
 
 def camera_ranges(rig: Rig, randomization: Randomization) -> dict[CameraName, PoseRange]:

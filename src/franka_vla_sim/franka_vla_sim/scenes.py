@@ -15,14 +15,15 @@ from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_core.rig.ranges import Ranges
 from franka_vla_core.support.arrays import FloatArray
-from franka_vla_core.support.documents import Document
+from franka_vla_core.support.documents import Document, left_out_if_none
 from franka_vla_sim.appearance.looks import Looks
 from franka_vla_sim.appearance.sampling import by_factor, seed
 from franka_vla_sim.layout import ArmFlaws, Joint, Layout, Part
 from franka_vla_sim.objects.item import COLOURS
 from franka_vla_sim.objects.library.catalogue import built_in_objects, loose_kinds
 from franka_vla_sim.randomization import Randomization, sample_looks
-from franka_vla_sim.scene_options import ObjectSet, Start, split_of
+from franka_vla_sim.rooms.planning import base_start, planned_room, stands_on_counter
+from franka_vla_sim.scene_options import ObjectSet, Split, Start, split_of
 from franka_vla_sim.starts import varied_start
 from franka_vla_sim.tasks import Prop, Stage, Task
 from franka_vla_sim.tasks.distractors import draw_distractors
@@ -34,6 +35,7 @@ from franka_vla_sim.world import WorldState
 SCENE_VERSION: int = 2
 """Goes up whenever a seed comes to draw another scene. A record without one is of version 1."""
 _REDRAWS = 30
+_NEAR_HOME_RAD = 0.08
 
 
 class SceneSpec(Document):
@@ -47,6 +49,10 @@ class SceneSpec(Document):
     randomization: Randomization = Randomization()
     user_objects: Path | None = None
     """A YAML file that adds objects from meshes, MJCF and URDF files."""
+    rooms: Split | None = None
+    """Which rooms a mobile base drives in. By default, they are of the objects' split."""
+
+    _as_stored = left_out_if_none("rooms")
 
 
 @dataclass(frozen=True)
@@ -92,7 +98,9 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
         kinds = built_in_objects(spec.objects)
         stage.distractors = draw_distractors(stage, task, kinds, seeded(spec, "distractors"))
     layout = layout_of(stage.props, spec, rig, stage.distractors)
-    if spec.start == "varied":
+    if rig.base and stage.props:
+        layout = _in_a_room(stage, spec, rig)
+    elif spec.start == "varied":
         layout = replace(layout, start_rad=varied_start(rig, stage.props, seeded(spec, "start")))
     prompt = stage.choose(task.prompts) if task else ""
     if not all(prop.colour for prop in stage.props):
@@ -104,12 +112,29 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
     return Scene(spec, layout, looks, prompt, task, stage)
 
 
+def _in_a_room(stage: Stage, spec: SceneSpec, rig: Rig) -> Layout:
+    """The base always starts away from the work, and the arm at or near its home."""
+    random, start_rad, joints = (
+        seeded(spec, "start"),
+        np.array(rig.home_rad),
+        rig.embodiment.kinematics,
+    )
+    start_rad[joints.base] = x_m, *_ = base_start(stage.props, random)
+    if spec.start == "varied":
+        start_rad[joints.arm] += random.uniform(-_NEAR_HOME_RAD, _NEAR_HOME_RAD, joints.arm.stop)
+    rooms = spec.rooms or split_of(spec.objects)
+    plan = planned_room(rig, stage.props, x_m, rooms, seeded(spec, "room"))
+    stage.distractors = [each for each in stage.distractors if stands_on_counter(plan, each)]
+    layout = layout_of(stage.props, spec, rig, stage.distractors)
+    return replace(layout, start_rad=tuple(start_rad.round(6).tolist()), floor_plan=plan)
+
+
 def layout_of(
     props: Sequence[Prop], spec: SceneSpec, rig: Rig, distractors: Sequence[Prop] = ()
 ) -> Layout:
     """Return the props as parts, with the masses and frictions that the spec draws."""
     beside = tuple(replace(_part(prop), is_scenery=True) for prop in distractors)
-    layout = Layout(rig.arm.home_rad, tuple(map(_part, props)), distractors=beside)
+    layout = Layout(rig.home_rad, tuple(map(_part, props)), distractors=beside)
     if spec.task and spec.randomization.varies("arm_flaws"):
         layout = replace(layout, arm_flaws=arm_flaws(rig, seeded(spec, "arm")))
     if spec.randomization.physics:
@@ -124,7 +149,7 @@ def usual_friction_nm(rig: Rig) -> FloatArray:
 
 def arm_flaws(rig: Rig, random: Generator) -> ArmFlaws:
     ranges = rig.randomization
-    factors = random.uniform(*ranges.joint_friction_factor, rig.embodiment.joint_count)
+    factors = random.uniform(*ranges.joint_friction_factor, len(rig.arm.joint_names))
     return ArmFlaws(
         friction_nm=tuple((factors * usual_friction_nm(rig)).tolist()),
         control_delay_s=random.uniform(*ranges.control_delay_s),

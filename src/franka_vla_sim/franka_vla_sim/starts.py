@@ -33,7 +33,7 @@ def varied_start(rig: Rig, props: Sequence[Prop], random: Generator) -> tuple[fl
     All things count alike, so that a start does not give away which one a prompt names.
     """
     if not props or random.random() < HOME_SHARE:
-        return rig.arm.home_rad
+        return rig.home_rad
     robot, guard = rig.embodiment, CollisionModel(rig)
     places_m = np.array([prop.pose[:3, 3] for prop in props])
     outlines_m = [swept_corners(prop) for prop in props]
@@ -52,14 +52,14 @@ def varied_start(rig: Rig, props: Sequence[Prop], random: Generator) -> tuple[fl
         joints_rad = robot.kinematics.solve(hand, robot.reach_posture_rad(np.arctan2(y, x)))
         if joints_rad is None:
             continue
-        joints_rad = robot.kinematics.settle(hand, joints_rad, np.array(rig.arm.home_rad))
+        joints_rad = robot.kinematics.settle(hand, joints_rad, np.array(rig.home_rad))
         if (
             np.minimum(joints_rad - lower_rad, upper_rad - joints_rad).min() > _FROM_STOPS_RAD
             and guard.nearest(joints_rad[None])[0] > _CLEARANCE_M
             and _is_clear_of(outlines_m, rig, joints_rad)
         ):
             return tuple(joints_rad.round(6).tolist())
-    return rig.arm.home_rad
+    return rig.home_rad
 
 
 def _sees(rig: Rig, hand: FloatArray, places_m: FloatArray) -> bool:

@@ -33,6 +33,7 @@ def open_world(
     Raises:
         InputError: That simulator, or the robot's meshes, are not installed.
     """
+    require_fit(rig, world)
     _require_installed(world)
     from franka_vla_sim.flawed_world import FlawedWorld
 
@@ -47,6 +48,11 @@ def open_world(
     from franka_vla_sim.mujoco_world import MujocoWorld
 
     return FlawedWorld(MujocoWorld(rig, image_size), rig)
+
+
+def require_fit(rig: "Rig", world: WorldName) -> None:
+    if world != "mujoco":
+        rig.require_arm_and_gripper(f"The world {world}")
 
 
 def require_world(world: WorldName) -> None:

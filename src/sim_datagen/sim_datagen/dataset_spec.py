@@ -13,6 +13,7 @@ from franka_vla_core.support.documents import Document
 from franka_vla_data.description import Description
 from franka_vla_sim.randomization import camera_ranges
 from franka_vla_sim.scenes import build_scene
+from franka_vla_sim.worlds import require_fit
 from sim_datagen.effects import require_no_contradiction
 from sim_datagen.expert.learned.expert import LearnedExpert, experts_for
 from sim_datagen.expert.runner import required_steps
@@ -36,6 +37,13 @@ class DatasetSpec(Document):
     def checked(cls, rig: Rig, settings: GenerationSettings) -> Self:
         """Build each task's first scene, to refuse a bad task or file before writing anything."""
         rig.vectors.require_recordable()
+        require_fit(rig, settings.world)
+        for option, is_chosen in (
+            ("--expert learned", settings.expert == "learned"),
+            ("--planner curobo", settings.planner == "curobo"),
+        ):
+            if is_chosen:
+                rig.require_arm_and_gripper(option)
         settings = settings.with_absolute_paths()
         require_no_contradiction(rig, settings)
         scenes = [build_scene(settings.scene_spec(i), rig) for i in range(len(settings.tasks))]
@@ -72,6 +80,7 @@ def _source(
         include={
             "arm": True,
             "gripper": True,
+            "base": True,
             "workspace": True,
             "randomization": True,
             "guards": {"max_external_force_n"},

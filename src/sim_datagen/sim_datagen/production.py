@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from franka_vla_core.cameras.camera import CameraFrame, CameraName
+from franka_vla_core.embodiment.odometry import Odometry
 from franka_vla_data.description import TASK_EXTRA, task_code
 from franka_vla_data.labels import FrameLabels
 from franka_vla_data.recorder import EpisodeRecorder
@@ -21,7 +22,7 @@ from sim_datagen.dataset_spec import DatasetSpec
 from sim_datagen.expert import AttemptFailed, Demonstration, demonstrate
 from sim_datagen.expert.learned.expert import task_name
 from sim_datagen.expert.learned.runner import demonstrate_learned
-from sim_datagen.extras import extra_values
+from sim_datagen.extras import extra_values, study_values
 from sim_datagen.failure_log import FailureReport, step_in_words
 from sim_datagen.planning.planner import Planner
 from sim_datagen.planning.planners import open_planner
@@ -124,6 +125,9 @@ def record_episode(
     """
     parts, task = [part.name for part in scene.layout.parts], str(users_spec.task)
     extras = extra_values(shown.states, parts, spec.rig, spec.description.extras)
+    if spec.rig.beyond_an_arm:
+        extras |= study_values(shown.states, scene, spec.rig, spec.description.extras)
+    odometry = Odometry(spec.rig.embodiment.kinematics, scene.layout.start_rad)
     extras[TASK_EXTRA] = np.full((len(shown.states), 1), float(task_code(task)))
     stored_scene, notes = scene_record(scene, users_spec)
     notes |= more_notes
@@ -134,10 +138,10 @@ def record_episode(
             notes |= _record_frame(spec, world, state, frames, recorder)
         recorder.finish(
             spec.rig.vectors.encode_state(
-                np.array([state.joints_rad for state in shown.states]),
+                odometry.reported(np.array([state.joints_rad for state in shown.states])),
                 np.array([state.fingers_m for state in shown.states]),
             ),
-            spec.rig.vectors.encode_actions(shown.targets_rad, shown.opening_m),
+            spec.rig.vectors.encode_actions(odometry.reported(shown.targets_rad), shown.opening_m),
             scene.prompt,
             extras=extras,
             scene=stored_scene,

@@ -33,6 +33,7 @@ def demo(
     from sim_datagen.job import GenerationSettings, generate_dataset
 
     rig = load_rig(rig_file)
+    rig.require_arm_and_gripper("The demo, which begins by calibrating,")
     out = out or dated_folder("demo")
     require_unused_folder(out)
 

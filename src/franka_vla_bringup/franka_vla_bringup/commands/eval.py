@@ -16,7 +16,7 @@ from sim_datagen.scene_option import SceneOption, named_scene
 MAX_TRIALS = 10_000
 _IN_SIMULATION = (
     "task", "objects", "looks", "sweep", "blank_images", "seed", "latency", "user_objects", "world",
-    "workers", "ray", "keep_runs", "scene", "start", "blank_prompts",
+    "workers", "ray", "keep_runs", "scene", "start", "blank_prompts", "rooms",
 )  # fmt: skip
 
 
@@ -55,6 +55,12 @@ def evaluate(
     objects: Annotated[
         list[str] | None,
         _simulation("A set, as for generate, or both. May be repeated.", show_default="seen"),
+    ] = None,
+    rooms: Annotated[
+        list[str] | None,
+        _simulation(
+            "For a mobile base: seen or unseen. May be repeated.", show_default="as objects"
+        ),
     ] = None,
     start: Annotated[Start, _simulation("Where the arm starts.")] = "varied",
     looks: Annotated[
@@ -154,7 +160,14 @@ def evaluate(
             from franka_vla_eval.simulated import SimulationOptions, evaluate_in_simulation
 
             selection = SceneSelection(
-                task or [], objects or [], looks or [], sweep or [], seed, user_objects, start
+                task or [],
+                objects or [],
+                looks or [],
+                sweep or [],
+                seed,
+                user_objects,
+                start,
+                rooms or [],
             )
             options = SimulationOptions(world, latency, workers, keep_runs, ray)
             evaluate_in_simulation(evaluation, selection, options, blank_images, blank_prompts)

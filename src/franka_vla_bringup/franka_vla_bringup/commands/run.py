@@ -144,8 +144,10 @@ def _run_on_the_arm(rig: "Rig", rig_file: Path | None, options: "RunOptions") ->
     from franka_vla_client.ros.connect import require_ros, ros_robot
     from franka_vla_client.run import run_policy
     from franka_vla_core.rig import require_own_rig
+    from franka_vla_core.rig.schema import REAL_ROBOT
     from franka_vla_core.support.signals import stop_on_signals
 
+    rig.require_arm_and_gripper(REAL_ROBOT)
     require_ros()
     require_own_rig(rig_file)
     with ros_robot(rig) as robot, stop_on_signals() as stop, step_progress() as on_tick:

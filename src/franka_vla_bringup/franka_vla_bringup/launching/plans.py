@@ -9,6 +9,7 @@ from franka_vla_bringup.launching.driver import arm_processes, gripper_process
 from franka_vla_bringup.launching.process import BRINGUP, ParameterValue, Process
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
+from franka_vla_core.rig.schema import REAL_ROBOT
 from franka_vla_core.support.documents import Document, validated
 from franka_vla_core.support.yaml_files import home_expanded
 from franka_vla_core.transport.server_address import server_host
@@ -48,6 +49,7 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
     # A robot computer that runs only the driver needs no copy of the extrinsics file.
     uses_cameras = chosen.cameras or chosen.camera_tf or chosen.client
     rig = load_rig(chosen.rig_path, apply_extrinsics=uses_cameras)
+    rig.require_arm_and_gripper(REAL_ROBOT)
     return [
         *(arm_processes(rig) if chosen.robot else []),
         *([gripper_process(rig)] if chosen.gripper else []),
@@ -59,7 +61,8 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
 
 def sim_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_SimArguments, arguments, "A launch argument is wrong")
-    load_rig(chosen.rig_path)  # One message now, and not one from each node.
+    # One message now, and not one from each node.
+    load_rig(chosen.rig_path).require_arm_and_gripper("ROS")
     is_replay = bool(chosen.policy) and (home_expanded(chosen.policy) / "meta").is_dir()
     scene = chosen.model_dump(include={"task", "seed"})
     scene |= {"rig": str(chosen.rig_path or ""), "dataset": chosen.policy if is_replay else ""}

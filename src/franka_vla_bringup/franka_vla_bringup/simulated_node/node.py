@@ -89,6 +89,7 @@ def serve(shutdown: threading.Event) -> None:
     node = rclpy.create_node("simulated_robot")
     setup = parameters.declare(node, NodeSetup, read_only=True)()
     rig = load_rig(setup.rig_path)
+    rig.require_arm_and_gripper("ROS")
     with closing(SimulatorProcess(setup.python)) as simulator:
         scene = setup.model_dump(include={"task", "seed", "dataset"})
         prompt = simulator.call("open", rig=rig.model_dump_json(), **scene)

@@ -32,7 +32,7 @@ def move_home(robot: Robot, rig: Rig, stop: threading.Event) -> None:
     The gripper keeps whatever it holds.
     """
     config = replace(MotionConfig.of_rig(rig, HOMING_LIMIT_SCALE), grasp_tolerance_rad=_ARRIVAL_RAD)
-    home_rad = np.clip(rig.arm.home_rad, *config.target_range_rad)
+    home_rad = np.clip(rig.home_rad, *config.target_range_rad)
     corners_rad = np.array([robot.held_position_rad(), home_rad])
     if rig.workspace.obstacles:
         corners_rad = _way_around(corners_rad, CollisionModel(rig), config)

@@ -60,11 +60,12 @@ def require_sound(state: ArmState, reference_rad: FloatArray, now_s: float, rig:
             "Clear what it touches, and check the payload.",
             kind="collision",
         )
-    error_rad = np.abs(state.joints_rad - reference_rad)
-    if error_rad.max() > guards.max_tracking_error_rad:
+    errors, bounds = np.abs(state.joints_rad - reference_rad), rig.tracking_bounds
+    if (joint := bounds.worst_beyond(errors)) is not None:
+        chain = rig.embodiment.chain
         raise Fault(
-            f"The tracking error of joint {error_rad.argmax() + 1} is {error_rad.max():.3f} rad, "
-            f"and guards.max_tracking_error_rad is {guards.max_tracking_error_rad}. "
+            f"The tracking error of {chain.called(joint)} is {errors[joint]:.3f} "
+            f"{chain.unit(joint)}, and {bounds.stated(joint)}. "
             "Check whether something blocks the arm.",
             kind="collision",
         )

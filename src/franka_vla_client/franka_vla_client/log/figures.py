@@ -72,6 +72,11 @@ def tracking_errors(recording: Recording) -> tuple[FloatArray, FloatArray]:
     )
 
 
+def worst_of_the_arm_rad(errors: FloatArray, recording: Recording) -> FloatArray:
+    """A base's errors are lengths, and a hand's fingers fall short of their command to squeeze."""
+    return np.asarray(errors[:, : len(recording.header.chain.joints)].max(axis=1))
+
+
 def _cut_off_result(recording: Recording) -> RunResult:
     faults = [event.fields["message"] for event in recording.events_of("fault")]
     return RunResult(
@@ -97,7 +102,7 @@ def _idle_share(recording: Recording) -> float | None:
 
 
 def _tracking_error(recording: Recording) -> TrackingError | None:
-    worst_rad = tracking_errors(recording)[1].max(axis=1)
+    worst_rad = worst_of_the_arm_rad(tracking_errors(recording)[1], recording)
     if not worst_rad.size:
         return None
     return TrackingError(max_rad=worst_rad.max(), rms_rad=np.sqrt(np.mean(worst_rad**2)))

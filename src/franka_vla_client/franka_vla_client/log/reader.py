@@ -70,7 +70,7 @@ class Recording:
 
     def __post_init__(self) -> None:
         chain = self.header.chain
-        self.joint_count = count = len(chain.joints)
+        self.joint_count = count = len(chain.joint_labels)
         self.played = PlayedLimits(chain.limits.arrays().scaled(self.header.limit_scale))
         # The state and the command end with the openings of the two fingers.
         self.state, self.command, self.reference = (

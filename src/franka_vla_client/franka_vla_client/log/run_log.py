@@ -41,9 +41,9 @@ class RunLog:
         folder.mkdir(parents=True, exist_ok=True)
         self.folder = folder
         self._header = LogHeader.of_run(rig, epoch_ns, setup)
-        self._arm_names = list(rig.arm.joint_names)
+        self._arm_names = list(rig.embodiment.joint_names)
         self._has_force = setup.robot == "simulated" or rig.force_topic is not None
-        self._names = [*rig.arm.joint_names, *rig.arm.finger_names]
+        self._names = [*self._arm_names, *rig.arm.finger_names]
         self._failure_raised = False
         records = {
             log_format.HEADER_RECORD: self._header.model_dump_json(

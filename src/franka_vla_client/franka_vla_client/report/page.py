@@ -5,7 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from franka_vla_client.log.figures import idle_windows, latencies, tracking_errors
+from franka_vla_client.log.figures import (
+    idle_windows,
+    latencies,
+    tracking_errors,
+    worst_of_the_arm_rad,
+)
 from franka_vla_client.log.played_limits import QUANTITIES
 from franka_vla_client.log.reader import Recording
 from franka_vla_client.log.series import Series
@@ -32,14 +37,17 @@ def render_page(recording: Recording, summary: RunSummary) -> str:
     since_start = ChartAxis(time.low - recording.start_s, time.high - recording.start_s)
     video = make_video(recording, time.low)
     remarks = _remarks(recording)
-    errors_rad = tracking_errors(recording)[1]
+    errors_rad, chain = tracking_errors(recording)[1], recording.header.chain
+    gripper_charts = [] if chain.finger_joints else [_gripper_chart(recording, time)]
     return render_report(
         Path(__file__).with_name("page.html.jinja"),
         summary=summary,
         canvas=CANVAS,
         since_start=since_start,
         time_ticks=since_start.ticks(10),
-        motion_charts=[*_joint_charts(recording, time), _gripper_chart(recording, time)],
+        motion_charts=[*_joint_charts(recording, time), *gripper_charts],
+        joint_titles=_joint_titles(recording),
+        joint_units=list(map(chain.unit, range(recording.joint_count))),
         has_refused_chunk=bool(recording.events_of("refused")),
         health_charts=_health_charts(recording, time),
         idle_paths=_idle_paths(recording, time),
@@ -73,6 +81,11 @@ def _line(style: str, series: Series, column: int) -> Line:
     return Line(style, series.times_s, series.values[:, column])
 
 
+def _joint_titles(recording: Recording) -> list[str]:
+    called = map(recording.header.chain.called, range(recording.joint_count))
+    return [name.replace("_", " ").capitalize() for name in called]
+
+
 def _joint_charts(recording: Recording, time: ChartAxis) -> list[Chart]:
     layers = {
         "command": recording.command,
@@ -80,10 +93,11 @@ def _joint_charts(recording: Recording, time: ChartAxis) -> list[Chart]:
         "state": recording.state,
         "refused": _refused(recording),
     }
+    titles = _joint_titles(recording)
     return [
         draw(
-            f"Joint {joint + 1}",
-            "rad",
+            titles[joint],
+            recording.header.chain.unit(joint),
             time,
             [_line(style, series, joint) for style, series in layers.items()],
             least_span=0.05,
@@ -114,7 +128,7 @@ def _gripper_chart(recording: Recording, time: ChartAxis) -> Chart:
 
 def _health_charts(recording: Recording, time: ChartAxis) -> list[Chart]:
     error_times_s, errors_rad = tracking_errors(recording)
-    error = Line("plain", error_times_s, errors_rad.max(axis=1) * 1e3)
+    error = Line("plain", error_times_s, worst_of_the_arm_rad(errors_rad, recording) * 1e3)
     force = _line("plain", recording.force_n, 0)
     # A first reply of a minute would flatten all the others.
     reply_times_s, latencies_s = (each[1:] for each in latencies(recording))

@@ -16,6 +16,7 @@ from franka_vla_client.ros.robot import RosRobot
 from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
+from franka_vla_core.rig.schema import REAL_ROBOT
 
 _SETTLING_S = 2.0
 
@@ -32,6 +33,7 @@ class RosCell:
     """The rig's arm, gripper and cameras, each behind its driver's profile."""
 
     def __init__(self, link: RosLink, rig: Rig) -> None:
+        rig.require_arm_and_gripper(REAL_ROBOT)
         self._link, self._rig = link, rig
         self._arm, self._gripper = arm_of(link, rig), gripper_of(link, rig)
         self._goals = Goals(link, rig, must_arrive=self._arm.keeps_goals)

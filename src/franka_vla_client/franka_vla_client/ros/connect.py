@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
+from franka_vla_core.rig.schema import REAL_ROBOT
 
 if TYPE_CHECKING:
     from franka_vla_client.ros.robot import RosRobot
@@ -52,6 +53,7 @@ def ros_robot(rig: Rig, prepare: bool = True) -> Iterator["RosRobot"]:
     `prepare` demands the safeguards, and sets a Franka's collision thresholds and payload. Without
     it nothing is changed. Raises `InputError` or `Fault` if the robot is absent or unfit.
     """
+    rig.require_arm_and_gripper(REAL_ROBOT)
     with ros_context():
         from franka_vla_client.ros.cell import RosCell
         from franka_vla_client.ros.link import RosLink
@@ -62,6 +64,7 @@ def ros_robot(rig: Rig, prepare: bool = True) -> Iterator["RosRobot"]:
 
 def work_gripper(rig: Rig, close: bool) -> float:
     """Open or close the gripper, which needs only its own node, and return its width in m."""
+    rig.require_arm_and_gripper(REAL_ROBOT)
     with ros_context():
         from franka_vla_client.ros.cell import gripper_of
         from franka_vla_client.ros.link import RosLink

@@ -33,7 +33,7 @@ def _camera_name(name: str) -> str:
 
 
 def _frame_name(name: str) -> str:
-    if not re.fullmatch(r"base|flange|link[1-9][0-9]?", name.strip().lower()):
+    if not re.fullmatch(r"base|flange|link[1-9]?[0-9]", name.strip().lower()):
         raise ValueError("give base, flange, or a moving link of the arm such as link4")
     return name.strip().lower()
 

@@ -1,12 +1,13 @@
 """Does a pose put the arm into the table, an obstacle or itself, or the hand out of bounds?"""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import combinations, product
-from typing import NamedTuple
 
 import numpy as np
 
 from franka_vla_core.embodiment.description import HAND
-from franka_vla_core.embodiment.embodiment import FLANGE
+from franka_vla_core.embodiment.embodiment import FLANGE, Embodiment, jointed_poses
 from franka_vla_core.embodiment.obstacles import ObstacleField
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
@@ -23,7 +24,8 @@ _FAR_M = 0.08
 _NEIGHBOUR_M = 0.01
 
 
-class SphereGroup(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class SphereGroup:
     """The collision spheres of one thing, as rows of x, y, z and radius in a frame of the arm."""
 
     name: str
@@ -38,56 +40,47 @@ class CollisionModel:
     def __init__(self, rig: Rig) -> None:
         self._workspace, robot = rig.workspace, rig.embodiment
         self._kinematics = robot.kinematics
-        gripper, arm = robot.gripper.baked, link_spheres(rig)
-        hand, fingers, tips = (
-            SphereGroup(name, FLANGE, moved_spheres(robot.flange_T_hand, np.array(spheres)))
-            for name, spheres in {
-                f"the {HAND}": robot.gripper_links[0].spheres,
-                "a finger": gripper.finger_spheres,
-                "a fingertip": [(*corner, 0.0) for corner in gripper.fingertips_m],
-            }.items()
-        )
+        self._robot, arm = robot, link_spheres(rig)
+        hand = _on_hand(f"the {HAND}", robot.gripper_links[0].spheres, robot)
+        fingers, low_fingers, tips = _finger_groups(robot)
         cameras = camera_spheres(rig)
-        carried = [hand, fingers, *cameras]
+        carried = [hand, *fingers, *low_fingers, *cameras]
         tcp_m = robot.kinematics.flange_T_tcp[:3, 3]
         held = SphereGroup(
             "what the hand holds", FLANGE, np.array([(*tcp_m, rig.workspace.held_radius_m)])
         )
-        groups = [*arm.values(), *carried, held, tips]
+        groups = [*arm.values(), *carried, held, *tips]
         ends = np.cumsum([len(group.spheres) for group in groups]).tolist()
-        rows = {
-            g.name: range(end - len(g.spheres), end) for g, end in zip(groups, ends, strict=True)
-        }
+        rows = {g: range(end - len(g.spheres), end) for g, end in zip(groups, ends, strict=True)}
         names = [group.name for group in groups for _ in group.spheres]
         spheres = np.vstack([group.spheres for group in groups])
         self._radii_m = spheres[:, 3]
         # One product with the link poses then places every sphere.
-        placing = np.zeros((len(robot.frames), 4, len(spheres)))
+        jointed = robot.gripper_links[1:] if robot.finger_joints else ()
+        frames = [*robot.frames, *(link.name for link in jointed)]
+        placing = np.zeros((len(frames), 4, len(spheres)))
         for group in groups:
             centres = np.column_stack([group.spheres[:, :3], np.ones(len(group.spheres))])
-            placing[robot.frames.index(group.frame), :, rows[group.name]] = centres
+            placing[frames.index(group.frame), :, rows[group]] = centres
         self._placing = placing.reshape(-1, len(spheres))
 
-        raised = (
-            g
-            for g in groups
-            if g.frame not in robot.grounded_links and g is not fingers and g is not held
-        )
-        self._above_table = [row for group in raised for row in rows[group.name]]
-        can_meet = [(arm[later], arm[first]) for first, later in robot.arm.baked.collision_pairs]
-        met = {group.name: frames_met_by(group, rig) for group in carried}
-        can_meet += [(g, arm[link]) for g in carried for link in met[g.name] if link in arm]
+        grounded, unjudged = robot.grounded_links, (*low_fingers, held)
+        raised = (g for g in groups if g.frame not in grounded and g not in unjudged)
+        self._above_table = [row for group in raised for row in rows[group]]
+        can_meet = [(arm[later], arm[first]) for first, later in robot.collision_pairs]
+        met = {group: frames_met_by(group, rig) for group in carried}
+        can_meet += [(g, arm[link]) for g in carried for link in met[g] if link in arm]
         can_meet += [
             (tool, camera)
             for tool, camera in combinations(carried, 2)
-            if camera.frame in met[tool.name] or tool.frame in met[camera.name]
+            if camera.frame in met[tool] or _carrier(tool, robot) in met[camera]
         ]
-        pairs = [pair for a, b in can_meet for pair in product(rows[a.name], rows[b.name])]
+        pairs = [pair for a, b in can_meet for pair in product(rows[a], rows[b])]
         self._first, self._second = np.array(pairs).T
         self._touching_m = self._radii_m[self._first] + self._radii_m[self._second]
-        self._solid_count = rows[tips.name].start
-        # The base cannot move, so a pedestal or a wall may touch it.
-        self._moving = slice(rows[groups[0].name].stop, self._solid_count)
+        self._solid_count = rows[held].stop
+        # A base that cannot move may touch a pedestal or a wall.
+        self._moving = slice(0 if robot.base else rows[groups[0]].stop, self._solid_count)
         self._moving_names, self._field = (
             names[self._moving],
             ObstacleField(rig.workspace.obstacles),
@@ -144,6 +137,12 @@ class CollisionModel:
     def clearances_m(self, joints_rad: FloatArray) -> FloatArray:
         """Return every distance that must stay positive: (n, joints) to (n, distances)."""
         links = self._kinematics.link_poses(joints_rad)[:, :, :3]
+        flange, robot = links[:, -1], self._robot
+        if robot.finger_joints:
+            fingers_rad = joints_rad[:, self._kinematics.fingers]
+            _, *fingers = jointed_poses(robot.gripper_links, fingers_rad).values()
+            on_hand = (flange @ robot.flange_T_hand)[:, None] @ np.stack(fingers, axis=1)
+            links = np.concatenate([links, on_hand], axis=1)
         flat = links.swapaxes(1, 2).reshape(3 * len(links), len(self._placing))
         centres = (flat @ self._placing).reshape(len(links), 3, len(self._radii_m))
         solid = centres[:, :, : self._solid_count]
@@ -151,7 +150,7 @@ class CollisionModel:
         squares = np.einsum("nbb->nb", products)
         first, second = self._first, self._second
         squared = squares[:, first] + squares[:, second] - 2 * products[:, first, second]
-        tcp = links[:, -1] @ self._kinematics.flange_T_tcp[:, 3]
+        tcp = flange @ self._kinematics.flange_T_tcp[:, 3]
         return np.hstack(
             [
                 self._off_table_m(centres),
@@ -197,7 +196,7 @@ def link_spheres(rig: Rig) -> dict[str, SphereGroup]:
         link.name: SphereGroup(
             f"link {index}" if index else "the base", link.name, np.array(link.spheres)
         )
-        for index, link in enumerate(rig.embodiment.arm.baked.links)
+        for index, link in enumerate(rig.embodiment.links[: len(rig.embodiment.arm_links)])
     }
 
 
@@ -217,9 +216,9 @@ def frames_met_by(carried: SphereGroup, rig: Rig) -> tuple[str, ...]:
     neighbours that it already reaches at home are left out.
     """
     robot = rig.embodiment
-    if carried.frame == FLANGE:
+    if _carrier(carried, robot) == FLANGE:
         return robot.links_met_by(FLANGE)
-    poses = robot.kinematics.link_poses(np.array(rig.arm.home_rad))
+    poses = robot.kinematics.link_poses(np.array(rig.home_rad))
     own = robot.frames.index(carried.frame)
     here = moved_spheres(poses[own], carried.spheres)
     tool = np.array([*robot.gripper_links[0].spheres, *robot.gripper.baked.finger_spheres])
@@ -229,7 +228,7 @@ def frames_met_by(carried: SphereGroup, rig: Rig) -> tuple[str, ...]:
         there = moved_spheres(poses[index], spheres)
         apart_m = np.linalg.norm(there[:, None, :3] - here[:, :3], axis=-1)
         is_clear = (apart_m - there[:, 3:] - here[:, 3]).min() > _NEIGHBOUR_M
-        joints_between = abs(min(index, robot.joint_count) - own)
+        joints_between = abs(min(index, robot.kinematics.arm.stop) - own)
         if joints_between > 2 or (joints_between and is_clear):
             met.append(robot.frames[index])
     return tuple(met)
@@ -238,6 +237,36 @@ def frames_met_by(carried: SphereGroup, rig: Rig) -> tuple[str, ...]:
 def moved_spheres(pose: FloatArray, spheres: FloatArray) -> FloatArray:
     """Return spheres (n, 4) in the frame that `pose` is given in."""
     return np.column_stack([spheres[:, :3] @ pose[:3, :3].T + pose[:3, 3], spheres[:, 3]])
+
+
+def _on_hand(name: str, spheres: Sequence[Sequence[float]], robot: Embodiment) -> SphereGroup:
+    return SphereGroup(name, FLANGE, moved_spheres(robot.flange_T_hand, np.array(spheres)))
+
+
+def _finger_groups(robot: Embodiment) -> tuple[list[SphereGroup], ...]:
+    """Return the fingers' spheres that stay above the table, the others, and corners for those.
+
+    A gripper's cover its whole stroke. A hand's follow its joints.
+    """
+    if not robot.finger_joints:
+        baked = robot.gripper.baked
+        corners = [(*corner, 0.0) for corner in baked.fingertips_m]
+        fingers = _on_hand("a finger", baked.finger_spheres, robot)
+        return [], [fingers], [_on_hand("a fingertip", corners, robot)]
+    groups: tuple[list[SphereGroup], ...] = [], [], []
+    for link in robot.gripper_links[1:]:
+        groups[bool(link.corners_m)].append(
+            SphereGroup("a finger", link.name, np.array(link.spheres))
+        )
+        if link.corners_m:
+            points = np.pad(link.corners_m, ((0, 0), (0, 1)))
+            groups[2].append(SphereGroup("a fingertip", link.name, points))
+    return groups
+
+
+def _carrier(group: SphereGroup, robot: Embodiment) -> str:
+    """Return the frame of the arm that a group moves with."""
+    return group.frame if group.frame in robot.frames else FLANGE
 
 
 def _densified(joints_rad: FloatArray) -> FloatArray:

@@ -56,8 +56,8 @@ class ActionConvention(ABC):
 class JointConvention(ActionConvention):
     """Joint targets, offsets from the start or from the step before, or velocities."""
 
-    def __init__(self, joint_count: int, interface: PolicyInterface) -> None:
-        self.labels = tuple(f"joint{index + 1}" for index in range(joint_count))
+    def __init__(self, labels: tuple[str, ...], interface: PolicyInterface) -> None:
+        self.labels = labels
         self._mode = interface.action_mode
         self._unit_rad = interface.step_s if self._mode == "velocity" else 1.0
 
@@ -178,4 +178,4 @@ def convention_of(chain: Chain, interface: PolicyInterface) -> ActionConvention:
     if interface.hand_pose:
         return PoseConvention(chain, interface.action_mode, interface.hand_pose)
     kind = DroidConvention if interface.action_mode == "droid_velocity" else JointConvention
-    return kind(len(chain.joints), interface)
+    return kind(chain.joint_labels, interface)

@@ -1,4 +1,4 @@
-"""The model files of arms and grippers: what a person sets, and what `bake` works out from it.
+"""The model files of a robot's parts: what a person sets, and what `bake` works out from it.
 
 `docs/robots.md` explains every key. Lengths are in metres and angles in radians.
 """
@@ -15,6 +15,7 @@ from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.documents import Document
 
 MIN_ARM_JOINTS, MAX_ARM_JOINTS = 6, 12
+MAX_FINGER_JOINTS = 30
 HAND = "hand"
 FINGERS = ("left_finger", "right_finger")
 
@@ -77,6 +78,8 @@ class Link(Document):
     """They enclose both kinds of geometry. The guards judge by them."""
     fine_spheres: Spheres = ()
     """A gripper's closer fit, with which planners work among objects."""
+    corners_m: tuple[Vector3, ...] = ()
+    """Of a hand's fingertip. The guards hold these above the table, in place of its spheres."""
 
     @property
     def part(self) -> str:
@@ -101,6 +104,50 @@ class Motors(Document):
     stiffness_nm_rad: tuple[PositiveFloat, ...]
     damping_nm_s_rad: tuple[PositiveFloat, ...]
     torque_nm: tuple[PositiveFloat, ...]
+
+
+class JointGroup(Document):
+    """Joints that follow the same trajectory as the arm's. Lists have one value for each.
+
+    Where a joint slides, `rad` in a key stands for metres and `nm` for newtons.
+    """
+
+    joint_names: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_FINGER_JOINTS)]
+    limits: Limits
+    motors: Motors
+    overshoot: Overshoot
+
+    @model_validator(mode="after")
+    def _lists_fit_the_joints(self) -> Self:
+        _require_one_for_each_joint(self, {})
+        return self
+
+
+class FingerJoints(JointGroup):
+    """The joints of a hand, each of which is commanded: finger by finger, from the root out."""
+
+    pinch_rad: Annotated[tuple[Angles, ...], Field(min_length=2, max_length=20)]
+    """Postures from closed to open, between which the thumb and its opposite fingers pinch."""
+
+    @model_validator(mode="after")
+    def _postures_are_possible(self) -> Self:
+        for posture_rad in self.pinch_rad:
+            _require_one_for_each_joint(self, {"pinch_rad": posture_rad})
+        return self
+
+
+class MobileBase(JointGroup):
+    """A base that carries the arm over a level floor. Its joints are x, y and yaw."""
+
+    version: Literal[1] = 1
+    name: ModelName
+    height_m: PositiveFloat
+    """From the floor to the arm's base frame, whose z axis it turns about."""
+    body: Link
+    """In that frame. It becomes a part of link0."""
+
+    def __hash__(self) -> int:
+        return hash(self.name)
 
 
 class ModelSettings(Document):
@@ -137,23 +184,28 @@ class ArmSettings(ModelSettings):
 
     @model_validator(mode="after")
     def _lists_fit_the_joints(self) -> Self:
-        lists = {"limits.lower_rad": self.limits.lower_rad}
-        for section in ("motors", "overshoot"):
-            lists |= {f"{section}.{key}": values for key, values in getattr(self, section) or ()}
-        lists |= {"home_rad": self.home_rad, "reach_rad": self.reach_rad}
-        for key, values in lists.items():
-            if len(values) != len(self.joint_names):
-                raise ValueError(
-                    f"{key} has {len(values)} values; give one for each of the "
-                    f"{len(self.joint_names)} joint_names"
-                )
-        self.limits.require_inside("home_rad", self.home_rad)
-        self.limits.require_inside("reach_rad", self.reach_rad)
+        _require_one_for_each_joint(self, {"home_rad": self.home_rad, "reach_rad": self.reach_rad})
         return self
 
 
+def _require_one_for_each_joint(
+    joints: ArmSettings | JointGroup, postures: dict[str, Angles]
+) -> None:
+    lists = {"limits.lower_rad": joints.limits.lower_rad}
+    for section in ("motors", "overshoot"):
+        lists |= {f"{section}.{key}": values for key, values in getattr(joints, section) or ()}
+    for key, values in (lists | postures).items():
+        if len(values) != len(joints.joint_names):
+            raise ValueError(
+                f"{key} has {len(values)} values; give one for each of the "
+                f"{len(joints.joint_names)} joint_names"
+            )
+    for key, posture_rad in postures.items():
+        joints.limits.require_inside(key, posture_rad)
+
+
 class GripperSettings(ModelSettings):
-    """What a person sets in the model file of a gripper with two opposed fingers."""
+    """What a person sets in the model file of a gripper with two opposed fingers, or of a hand."""
 
     kind: Literal["gripper"]
     flange: str | None = None
@@ -165,6 +217,10 @@ class GripperSettings(ModelSettings):
     """From the flange to the tool centre point. By default, just short of the closed tips."""
     fine_spheres: dict[str, Spheres] = Field(default_factory=dict)
     """By link: spheres for planning, in place of fitted ones. They are used as they are."""
+    finger_joints: FingerJoints | None = None
+    """A hand has them. Its pinch then takes the place of a gripper's stroke in experts' grasps."""
+    palm: Pose = Pose()
+    """For a hand: the asset's origin in the flange's frame, such that it pinches on the z axis."""
 
 
 class BakedArm(Document):

@@ -1,6 +1,7 @@
 """Forward and inverse kinematics of a chain of hinges, in NumPy, for any leading batch axes."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import numpy as np
 from scipy.spatial.transform import Rotation
@@ -9,10 +10,11 @@ from franka_vla_core.embodiment.description import ModelName
 from franka_vla_core.embodiment.limits import Limits
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray
-from franka_vla_core.support.documents import Document
+from franka_vla_core.support.documents import SparseDocument
 
 LIMIT_MARGIN_RAD = 0.05
 """Planned poses keep this far from the ends of each joint's range."""
+BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 _TOLERANCE = 1e-5
 _DAMPING = 1e-4
 _MAX_STEP_RAD = 0.3
@@ -27,12 +29,16 @@ class ChainJoint(Pose):
     axis: Vector3
 
 
-class Chain(Document):
-    """A robot without its bodies. Contracts and logs carry it, so that they need no model file."""
+class Chain(SparseDocument):
+    """A robot without its bodies. Contracts and logs carry it, so that they need no model file.
+
+    A row of its joints holds the arm's, then any base's x, y and yaw, and then any hand's.
+    """
 
     arm: ModelName
     gripper: ModelName
     joints: tuple[ChainJoint, ...]
+    """The arm's."""
     flange: Pose
     """In the last link's frame."""
     tcp: Pose
@@ -40,38 +46,64 @@ class Chain(Document):
     limits: Limits
     redundant_joints: tuple[int, ...]
     finger_travel_m: float
+    base: ModelName | None = None
+    finger_joints: tuple[str, ...] = ()
+
+    @property
+    def joint_labels(self) -> tuple[str, ...]:
+        arm = (f"joint{index + 1}" for index in range(len(self.joints)))
+        return (*arm, *(BASE_JOINTS if self.base else ()), *self.finger_joints)
+
+    def arm_alone(self) -> Self:
+        """Return the chain without a base or a hand's joints."""
+        limits = self.limits.of_first(len(self.joints))
+        return self.model_copy(update={"limits": limits, "base": None, "finger_joints": ()})
+
+    def called(self, joint: int) -> str:
+        """Return a joint's name in messages and charts."""
+        return f"joint {joint + 1}" if joint < len(self.joints) else self.joint_labels[joint]
+
+    def unit(self, joint: int) -> str:
+        return "m" if self.base and joint - len(self.joints) in (0, 1) else "rad"
 
 
 class Kinematics:
-    """The poses of a `Chain`. Joints have shape (..., joints), and poses are 4×4, in the base.
+    """The poses of a `Chain`. Joints have shape (..., joints), and poses are 4×4, in the world.
 
-    The tool centre point (TCP) lies between the fingertips. Its z points out through the fingers,
-    and they close along its y.
+    For a fixed arm that is its base's frame. The tool centre point (TCP) lies between the
+    fingertips. Its z points out through the fingers, and they close along its y. Inverse kinematics
+    moves the arm alone, and leaves a base and a hand's fingers as its seed has them.
     """
 
     def __init__(self, chain: Chain) -> None:
         self.limits = chain.limits.arrays()
-        self.joint_count = len(chain.joints)
+        self.joint_count, hinges = len(chain.joint_labels), len(chain.joints)
+        self.arm, self.base = slice(0, hinges), slice(hinges, hinges + 3 * bool(chain.base))
+        self.fingers = slice(self.base.stop, self.joint_count)
+        """These three are each group's columns in a row of joints."""
+        self._is_mobile = chain.base is not None
         self.flange_T_tcp = chain.tcp.matrix
         self._last_T_flange = chain.flange.matrix
         self._axes = np.array([joint.axis for joint in chain.joints])
         # Rodrigues' formula, with each joint's origin multiplied in.
-        cross = np.zeros((self.joint_count, 4, 4))
+        cross = np.zeros((hinges, 4, 4))
         cross[:, :3, :3] = np.cross(np.eye(3), self._axes[:, None])
         origins = np.array([joint.matrix for joint in chain.joints])
         self._sine, self._cosine = origins @ cross, -origins @ cross @ cross
         self._constant = origins - self._cosine
 
     def link_poses(self, joints_rad: FloatArray) -> FloatArray:
-        """Return the base, each joint's link and last the flange: (..., joints + 2, 4, 4)."""
-        angles = joints_rad[..., None, None]
+        """Return the base, each joint's link and last the flange: (..., links + 2, 4, 4)."""
+        angles, hinges = joints_rad[..., self.arm, None, None], self.arm.stop
         local = self._constant + np.cos(angles) * self._cosine + np.sin(angles) * self._sine
-        poses = np.empty((*joints_rad.shape[:-1], self.joint_count + 2, 4, 4))
+        poses = np.empty((*joints_rad.shape[:-1], hinges + 2, 4, 4))
         poses[..., 0, :, :] = np.eye(4)
         poses[..., 1, :, :] = pose = local[..., 0, :, :]
-        for joint in range(1, self.joint_count):
+        for joint in range(1, hinges):
             poses[..., joint + 1, :, :] = pose = pose @ local[..., joint, :, :]
         poses[..., -1, :, :] = pose @ self._last_T_flange
+        if self._is_mobile:
+            return np.asarray(planar_poses(joints_rad[..., None, self.base]) @ poses)
         return poses
 
     def flange_pose(self, joints_rad: FloatArray) -> FloatArray:
@@ -81,13 +113,15 @@ class Kinematics:
         return np.asarray(self.flange_pose(joints_rad) @ self.flange_T_tcp)
 
     def tcp_pose_and_jacobian(self, joints_rad: FloatArray) -> tuple[FloatArray, FloatArray]:
-        """Return base_T_tcp and the (..., 6, joints) Jacobian in base axes, linear rows first."""
+        """Return base_T_tcp and the (..., 6, joints) Jacobian of the arm, linear rows first."""
         links = self.link_poses(joints_rad)
         base_T_tcp = links[..., -1, :, :] @ self.flange_T_tcp
         moving = links[..., 1:-1, :3, :]
         axes = (moving[..., :3] @ self._axes[:, :, None])[..., 0]
         linear = np.cross(axes, base_T_tcp[..., None, :3, 3] - moving[..., 3])
-        return base_T_tcp, np.swapaxes(np.concatenate([linear, axes], axis=-1), -1, -2)
+        jacobian = np.zeros((*joints_rad.shape[:-1], 6, self.joint_count))
+        jacobian[..., self.arm] = np.swapaxes(np.concatenate([linear, axes], axis=-1), -1, -2)
+        return base_T_tcp, jacobian
 
     def solve(self, base_T_tcp: FloatArray, seed_rad: FloatArray) -> FloatArray | None:
         """Return joints near the seed that reach one pose inside the limits, or None."""
@@ -98,6 +132,8 @@ class Kinematics:
         self, base_T_tcp: FloatArray, joints_rad: FloatArray, towards_rad: FloatArray
     ) -> FloatArray:
         """Of the postures around `joints_rad` that keep its pose, return the nearest to another."""
+        is_arm = np.arange(self.joint_count) < self.arm.stop
+        towards_rad = np.where(is_arm, towards_rad, joints_rad)
         for _ in range(_SETTLING_ROUNDS):
             self_motions = np.linalg.svd(self.tcp_pose_and_jacobian(joints_rad)[1])[2][6:]
             swivels_rad = self_motions @ (towards_rad - joints_rad) * _SETTLING_GAIN
@@ -125,7 +161,8 @@ class Kinematics:
         The joints `pinned` are also drawn to `pinned_rad`. `weights` has a value for each of the
         six errors of the pose, and then for each of those joints.
         """
-        lower, upper = self.limits.lower_rad + margin_rad, self.limits.upper_rad - margin_rad
+        margins_rad = margin_rad * (np.arange(self.joint_count) < self.arm.stop)
+        lower, upper = self.limits.lower_rad + margins_rad, self.limits.upper_rad - margins_rad
         joints = np.clip(seed_rad, lower, upper) + np.zeros((*base_T_tcp.shape[:-2], 1))
         rows = np.zeros((*joints.shape[:-1], 6 + len(pinned), self.joint_count))
         rows[..., 6:, :] = np.eye(self.joint_count)[list(pinned)]
@@ -147,6 +184,15 @@ class Kinematics:
             step /= np.maximum(np.abs(step).max(axis=-1, keepdims=True) / _MAX_STEP_RAD, 1)
             joints = np.clip(joints + step, lower, upper)
         return joints, False
+
+
+def planar_poses(places: FloatArray) -> FloatArray:
+    """Return (..., 4, 4) from rows (..., 3) of x, y and yaw."""
+    poses = np.tile(np.eye(4), (*places.shape[:-1], 1, 1))
+    cosine, sine = np.cos(places[..., 2]), np.sin(places[..., 2])
+    poses[..., 0, 0], poses[..., 0, 1], poses[..., :2, 3] = cosine, -sine, places[..., :2]
+    poses[..., 1, 0], poses[..., 1, 1] = sine, cosine
+    return poses
 
 
 def rotation_vectors(rotations: FloatArray) -> FloatArray:

@@ -11,6 +11,7 @@ from franka_vla_core.support.documents import Document
 
 LEAST_JERK_PER_S = 100
 """Times the acceleration limit. A goal may reverse its acceleration between knots 20 ms apart."""
+_NO_TAPER = {"lower_end_rad": -1e3, "upper_end_rad": 1e3, "gain_rad_s2": 1e3, "offset_rad_s": 0.0}
 
 
 @dataclass(frozen=True)
@@ -103,6 +104,20 @@ class Limits(Document):
                 "acceleration_rad_s2; lower the acceleration"
             )
         return self
+
+    def of_first(self, count: int) -> "Limits":
+        lists = {key: each[:count] for key, each in self if key != "taper"}
+        taper = self.taper and Taper(**{key: each[:count] for key, each in self.taper})
+        return Limits(**lists, taper=taper)
+
+    def followed_by(self, others: "Limits") -> "Limits":
+        """Return the limits of these joints and then of others, whose speed does not taper."""
+        lists = {key: each + getattr(others, key) for key, each in self if key != "taper"}
+        if self.taper is None:
+            return Limits(**lists)
+        count = len(others.lower_rad)
+        ends = {key: each + (_NO_TAPER[key],) * count for key, each in self.taper}
+        return Limits(**lists, taper=Taper(**ends))
 
     def arrays(self) -> JointLimits:
         taper = SpeedTaper(**{k: np.array(each) for k, each in self.taper}) if self.taper else None

@@ -9,6 +9,7 @@ from franka_vla_core.embodiment.description import (
     ArmModel,
     Geometry,
     GripperModel,
+    MobileBase,
     ModelSettings,
     settings_checksum,
 )
@@ -18,7 +19,8 @@ from franka_vla_core.support.yaml_files import path_named_in
 
 SHIPPED_FOLDER = Path(__file__).with_name("models")
 SHIPPED_ARMS = ("panda", "fr3", "ur5e", "xarm7")
-SHIPPED_GRIPPERS = ("franka_hand", "robotiq_2f85")
+SHIPPED_GRIPPERS = ("franka_hand", "robotiq_2f85", "leap_hand")
+SHIPPED_BASES = ("omni_base",)
 ASSET_SUFFIXES = (".urdf", ".xml", ".mjcf", ".xacro")
 PIP_SCHEME = "pip://"
 
@@ -31,6 +33,12 @@ def shipped_arm(name: str) -> ArmModel:
 @cache
 def shipped_gripper(name: str) -> GripperModel:
     return read_model(GripperModel, SHIPPED_FOLDER / f"{name}.yaml")
+
+
+@cache
+def shipped_base(name: str) -> MobileBase:
+    path = SHIPPED_FOLDER / f"{name}.yaml"
+    return validated(MobileBase, read_yaml(path), path)
 
 
 def read_model[Model: (ArmModel, GripperModel)](kind: type[Model], path: Path) -> Model:

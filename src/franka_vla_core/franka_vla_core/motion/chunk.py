@@ -76,7 +76,7 @@ def checked_chunk(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Ch
     vectors, convention = rig.vectors, rig.vectors.convention
     used = _finite(actions[:, : vectors.action_size], vectors.action_labels)
     try:
-        places = convention.decode(used[:, :-1], convention.places(observed_rad))
+        places = convention.decode(used[:, : vectors.gripper], convention.places(observed_rad))
     except ValueError as error:
         raise ChunkRefused(
             f"The policy's actions hold no hand poses: {error}. Set policy.hand_pose.rotation in "
@@ -85,17 +85,19 @@ def checked_chunk(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Ch
     targets_rad = convention.joints_rad(places, observed_rad)
     steps = _steps_worth_judging(targets_rad, rig)
     used, places, targets_rad = used[:steps], places[:steps], targets_rad[:steps]
-    cause = misreadings.misreading(used[:, :-1], observed_rad, rig)
+    cause = misreadings.misreading(used[:, : vectors.gripper], observed_rad, rig)
     cause = cause or misreadings.too_fast(targets_rad, observed_rad, rig)
     if cause is None and rig.policy.hand_pose:
         cause = _unreached_pose(places, convention.places(targets_rad))
-    return _guarded(targets_rad, used[:, -1], observed_rad, rig, cause)
+    return _guarded(targets_rad, vectors.gripper_values(used), observed_rad, rig, cause)
 
 
 def checked_targets(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Chunk:
     """As `checked_chunk`, for joint targets and a gripper value, whatever the action mode."""
-    used = _finite(actions, (*rig.vectors.joint_labels, "gripper"))
-    return _guarded(used[:, :-1], used[:, -1], observed_rad, rig, None)
+    vectors = rig.vectors
+    used = _finite(actions, (*vectors.joint_labels, "gripper"))
+    gripper = used[:, -1] if vectors.has_gripper else vectors.gripper_values(used)
+    return _guarded(used[:, vectors.joints], gripper, observed_rad, rig, None)
 
 
 def _steps_worth_judging(targets_rad: FloatArray, rig: Rig) -> int:
@@ -151,24 +153,25 @@ def _unreached_pose(wanted: FloatArray, reached: FloatArray) -> str | None:
 
 def _far_start(targets_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> str | None:
     distance = np.abs(targets_rad[0] - observed_rad)
-    if distance.max() <= rig.guards.max_jump_rad:
+    bounds, chain = rig.jump_bounds, rig.embodiment.chain
+    if (joint := bounds.worst_beyond(distance)) is None:
         return None
     return (
-        f"The policy's first target is far from the arm: {distance.max():.3g} rad on joint "
-        f"{distance.argmax() + 1}, and guards.max_jump_rad is {rig.guards.max_jump_rad}. "
+        f"The policy's first target is far from the arm: {distance[joint]:.3g} {chain.unit(joint)} "
+        f"on {chain.called(joint)}, and {bounds.stated(joint)}. "
         + misreadings.why_far(targets_rad, observed_rad, rig)
     )
 
 
 def _out_of_range(targets_rad: FloatArray, rig: Rig) -> str | None:
-    limits = rig.embodiment.limits
+    limits, chain = rig.embodiment.limits, rig.embodiment.chain
     beyond = np.maximum(limits.lower_rad - targets_rad, targets_rad - limits.upper_rad)
     if beyond.max() <= rig.guards.max_overshoot_rad:
         return None
     step, joint = np.argwhere(beyond > rig.guards.max_overshoot_rad)[0]
     return (
-        f"The policy's target for joint {joint + 1} at step {step} is "
-        f"{targets_rad[step, joint]:.4g} rad, outside the joint range "
+        f"The policy's target for {chain.called(joint)} at step {step} is "
+        f"{targets_rad[step, joint]:.4g} {chain.unit(joint)}, outside the joint range "
         f"{limits.lower_rad[joint]} to {limits.upper_rad[joint]}. "
         + misreadings.why_astray(targets_rad, step)
     )
@@ -176,12 +179,13 @@ def _out_of_range(targets_rad: FloatArray, rig: Rig) -> str | None:
 
 def _jump(targets_rad: FloatArray, rig: Rig) -> str | None:
     jumps = np.abs(np.diff(targets_rad, axis=0))
-    if jumps.max(initial=0) <= rig.guards.max_jump_rad:
+    bounds, chain = rig.jump_bounds, rig.embodiment.chain
+    if not (jumps > bounds.values).any():
         return None
-    step, joint = np.argwhere(jumps > rig.guards.max_jump_rad)[0]
+    step, joint = np.argwhere(jumps > bounds.values)[0]
     return (
-        f"The policy's targets jump by {jumps[step, joint]:.3g} rad on joint {joint + 1} at "
-        f"step {step + 1}, and guards.max_jump_rad is {rig.guards.max_jump_rad}. "
+        f"The policy's targets jump by {jumps[step, joint]:.3g} {chain.unit(joint)} on "
+        f"{chain.called(joint)} at step {step + 1}, and {bounds.stated(joint)}. "
         + misreadings.why_astray(targets_rad, step + 1)
     )
 

@@ -41,7 +41,7 @@ def misreading(columns: FloatArray, observed_rad: FloatArray, rig: Rig) -> str |
     if mode in full and (shares := np.abs(columns) / full[mode]).max() > _MOST_OF_FULL_SPEED:
         step, joint = np.unravel_index(shares.argmax(), shares.shape)
         return (
-            f"The policy's {mode} for joint {joint + 1} at step {step} is "
+            f"The policy's {mode} for {rig.embodiment.chain.called(int(joint))} at step {step} is "
             f"{columns[step, joint]:.3g}, which is {shares.max():.2g} times full speed. Check "
             "policy.action_mode in the rig, and the server's output transforms."
         )
@@ -56,13 +56,14 @@ def too_fast(targets_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> str
     if not mode.endswith("step_delta") or shares.max() <= 1:
         return None
     step, joint = np.unravel_index(shares.argmax(), shares.shape)
+    chain, joint_index = rig.embodiment.chain, int(joint)
     remedy = "They may be velocities: check policy.action_mode"
     if rig.policy.hand_pose:
         remedy = "They may be normalized: check scale_m and scale_rad under policy.hand_pose"
     return (
-        f"As {mode}, the policy's actions move joint {joint + 1} by "
-        f"{steps_rad[step, joint]:.3g} rad at step {step}, which is {shares.max():.2g} times its "
-        f"full speed. {remedy} in the rig."
+        f"As {mode}, the policy's actions move {chain.called(joint_index)} by "
+        f"{steps_rad[step, joint]:.3g} {chain.unit(joint_index)} at step {step}, which is "
+        f"{shares.max():.2g} times its full speed. {remedy} in the rig."
     )
 
 

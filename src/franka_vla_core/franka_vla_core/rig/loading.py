@@ -15,7 +15,7 @@ from franka_vla_core.rig.ros import (
     ROS2_CONTROL_KEYS,
     driver_defaults,
 )
-from franka_vla_core.rig.schema import Arm, Gripper, Rig
+from franka_vla_core.rig.schema import REAL_ROBOT, Arm, Gripper, Rig
 from franka_vla_core.support.documents import Document, read_yaml, validated
 from franka_vla_core.support.yaml_files import Section, home_expanded, path_named_in
 
@@ -61,6 +61,7 @@ def require_own_rig(path: Path | str | None) -> None:
             "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "
             "table, workspace and cameras in it, and give it with --rig (config= in Python)."
         )
+    load_rig(Path(path), apply_extrinsics=False).require_arm_and_gripper(REAL_ROBOT)
     if shipped := _shipped(Path(path)):
         raise InputError(
             f"The shipped rig {path} is for simulation only. Copy {shipped.resolve()}, describe "

@@ -23,14 +23,18 @@ from franka_vla_core.embodiment.embodiment import BASE, Embodiment, embodiment_o
 from franka_vla_core.embodiment.limits import JointLimits
 from franka_vla_core.embodiment.model_files import (
     SHIPPED_ARMS,
+    SHIPPED_BASES,
     SHIPPED_GRIPPERS,
     shipped_arm,
+    shipped_base,
     shipped_gripper,
     without_paths,
 )
 from franka_vla_core.embodiment.vectors import VectorLayout
+from franka_vla_core.errors import InputError
 from franka_vla_core.policy_interface import PolicyInterface
 from franka_vla_core.pose import Pose
+from franka_vla_core.rig.joint_bounds import JointBounds
 from franka_vla_core.rig.ranges import Ranges
 from franka_vla_core.rig.ros import DriverNames, RosSettings, finger_joint_names, franka_prefix
 from franka_vla_core.rig.workspace import Workspace
@@ -38,6 +42,7 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_core.support.documents import Document, SparseDocument
 
 MAX_MOUNT_M = 0.3
+REAL_ROBOT = "A real robot"
 
 
 class _ModelSection(SparseDocument):
@@ -120,6 +125,10 @@ class Gripper(_ModelSection):
     force_n: PositiveFloat
     timeout_s: Annotated[float, Field(gt=0, le=60)]
     command: Literal["open_close", "width"] = "open_close"
+    max_jump_rad: Annotated[float, Field(gt=0, le=2)] = 0.8
+    """For a hand's finger joints, in place of `guards.max_jump_rad`."""
+    max_squeeze_rad: Annotated[float, Field(gt=0, le=2)] = 0.7
+    """How far what a hand holds may keep a finger joint from its command."""
 
     @field_validator("model")
     @classmethod
@@ -147,6 +156,21 @@ class Gripper(_ModelSection):
     @property
     def description(self) -> GripperModel:
         return self.own_model or shipped_gripper(self.model)
+
+
+class Base(SparseDocument):
+    """The mobile base that carries the arm, and its guards. Those of its yaw are the arm's."""
+
+    model: str
+    max_jump_m: Annotated[float, Field(gt=0, le=1)] = 0.25
+    max_tracking_error_m: Annotated[float, Field(gt=0, le=0.2)] = 0.02
+
+    @field_validator("model")
+    @classmethod
+    def _is_known(cls, name: str) -> str:
+        if name.strip().lower() not in SHIPPED_BASES:
+            raise ValueError(f"give {', '.join(SHIPPED_BASES)}")
+        return name.strip().lower()
 
 
 class Motion(SparseDocument):
@@ -194,6 +218,7 @@ class Rig(SparseDocument):
     version: Literal[1]
     arm: Arm
     gripper: Gripper
+    base: Base | None = None
     motion: Motion
     guards: Guards
     workspace: Workspace
@@ -217,6 +242,42 @@ class Rig(SparseDocument):
         }
         return {**motion, **unset}
 
+    @field_validator("cameras")
+    @classmethod
+    def _ride_on_a_mobile_base(
+        cls, cameras: dict[CameraName, Camera], info: ValidationInfo
+    ) -> dict[CameraName, Camera]:
+        def riding(camera: Camera) -> Camera:
+            pose = camera.pose.model_copy(update={"parent": "link0"})
+            return camera.model_copy(update={"pose": pose})
+
+        is_mobile = info.data.get("base") is not None
+        return {
+            name: riding(each) if is_mobile and each.pose.parent == BASE else each
+            for name, each in cameras.items()
+        }
+
+    @model_validator(mode="after")
+    def _interface_fits_the_robot(self) -> Self:
+        extra, mode = self.beyond_an_arm, self.policy.action_mode
+        if extra and (self.policy.hand_pose or mode == "droid_velocity"):
+            raise ValueError(
+                f"policy.action_mode {mode} cannot move {extra}; "
+                "use absolute, delta, step_delta or velocity"
+            )
+        if self.embodiment.finger_joints and self.policy.gripper_state_key:
+            raise ValueError(
+                f"the {self.gripper.model} has no one opening; set policy.gripper_state_key to null"
+            )
+        if (base := self.embodiment.base) and self.workspace.table_z_m < -base.height_m / 2:
+            raise ValueError(
+                "with a mobile base, workspace.table_z_m is the height of the counters from the "
+                f"arm's base; keep it above {-base.height_m / 2:g}"
+            )
+        if self.base and self.workspace.table_edges:
+            raise ValueError("a mobile base finds its counter; set workspace.table_edges to null")
+        return self
+
     @model_validator(mode="after")
     def _cameras_agree(self) -> Self:
         if len(self.cameras) > MAX_CAMERAS:
@@ -232,12 +293,12 @@ class Rig(SparseDocument):
                     f"{section} names '{name}', and the cameras are {', '.join(self.cameras)}; "
                     "correct the name, or describe that camera under cameras"
                 )
-        frames = self.embodiment.frames[1:]
+        frames = self.embodiment.frames[0 if self.base else 1 :]
         for name, pose in self.carried_cameras.items():
             if pose.parent not in frames:
                 raise ValueError(
                     f"cameras.{name}: the {self.arm.model} has no {pose.parent}; "
-                    f"use base, {', '.join(frames)}"
+                    f"use base, {', '.join(self.embodiment.frames[1:])}"
                 )
         return self
 
@@ -260,8 +321,45 @@ class Rig(SparseDocument):
 
     @property
     def embodiment(self) -> Embodiment:
-        """The arm and the gripper as one robot."""
-        return embodiment_of(self.arm.description, self.gripper.description, self.gripper.mount)
+        """The arm, the gripper and any base as one robot."""
+        base, gripper = self.base and shipped_base(self.base.model), self.gripper
+        return embodiment_of(self.arm.description, gripper.description, gripper.mount, base)
+
+    @property
+    def beyond_an_arm(self) -> str | None:
+        """The robot's mobile base or else its hand, as a message calls it."""
+        if self.base:
+            return f"the mobile base {self.base.model}"
+        return f"the hand {self.gripper.model}" if self.embodiment.finger_joints else None
+
+    def require_arm_and_gripper(self, user: str) -> None:
+        """Refuse, by name, a mobile base or a hand that this user of the rig cannot work with."""
+        if extra := self.beyond_an_arm:
+            raise InputError(
+                f"{user} takes only a fixed arm with a gripper, and this rig has {extra}. "
+                "docs/mobile.md lists what works with it, all of which is in simulation."
+            )
+
+    @property
+    def home_rad(self) -> tuple[float, ...]:
+        """All joints at home: any base where it started, and any hand open."""
+        return self.embodiment.with_arm_at(self.arm.home_rad)
+
+    @property
+    def jump_bounds(self) -> JointBounds:
+        """How far each joint's target may lie from the one before."""
+        base = ("base.max_jump_m", self.base.max_jump_m) if self.base else None
+        fingers = "gripper.max_jump_rad", self.gripper.max_jump_rad
+        arm = "guards.max_jump_rad", self.guards.max_jump_rad
+        return JointBounds.of_groups(self.embodiment.chain, arm, base, fingers)
+
+    @property
+    def tracking_bounds(self) -> JointBounds:
+        """How far each joint may be from its command."""
+        base = ("base.max_tracking_error_m", self.base.max_tracking_error_m) if self.base else None
+        fingers = "gripper.max_squeeze_rad", self.gripper.max_squeeze_rad
+        arm = "guards.max_tracking_error_rad", self.guards.max_tracking_error_rad
+        return JointBounds.of_groups(self.embodiment.chain, arm, base, fingers)
 
     @property
     def vectors(self) -> VectorLayout:

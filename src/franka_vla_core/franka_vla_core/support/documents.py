@@ -76,6 +76,15 @@ class SparseDocument(Document):
         }
 
 
+def left_out_if_none(*keys: str) -> Any:
+    """Return a class's serializer, whose dumps equal those stored before these keys existed."""
+
+    def as_stored(self: BaseModel, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {key: v for key, v in dump(self).items() if v is not None or key not in keys}
+
+    return model_serializer(mode="wrap")(as_stored)
+
+
 def _worded(model: type[BaseModel], call: Any, /, *arguments: Any, **options: Any) -> Any:
     try:
         return call(*arguments, **options)

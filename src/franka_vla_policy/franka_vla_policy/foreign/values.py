@@ -66,7 +66,8 @@ def require_frames_fit(
     states, actions = (np.concatenate(each) for each in zip(*episodes, strict=True))
     require_spreads_fit(Spread.of(states), Spread.of(actions), rig, source)
     vectors = rig.vectors
-    asked_m, seen_m = vectors.to_opening_m(actions[:, -1]), vectors.state_opening_m(states)
+    asked_m = vectors.to_opening_m(vectors.gripper_values(actions))
+    seen_m = vectors.state_opening_m(states)
     varies = min(asked_m.std(), seen_m.std()) > _LEAST_MOTION
     if varies and np.corrcoef(asked_m, seen_m)[0, 1] < -0.5:
         _refuse(
@@ -137,7 +138,10 @@ def _gripper_problems(
 def _action_problems(state: Spread, action: Spread, rig: Rig) -> Iterator[str]:
     vectors, mode, gripper = rig.vectors, rig.policy.action_mode, rig.policy.gripper
     if rig.policy.hand_pose is None:
-        apart, near = np.abs(action.mean[:-1] - state.mean[vectors.joints]).max(), _SAME_RAD
+        apart, near = (
+            np.abs(action.mean[vectors.joints] - state.mean[vectors.joints]).max(),
+            _SAME_RAD,
+        )
         places = "joint angles"
     else:
         hand_m = state.mean[:3]
@@ -149,7 +153,7 @@ def _action_problems(state: Spread, action: Spread, rig: Rig) -> Iterator[str]:
             f"its actions lie {'near' if apart < near else 'far from'} the arm's {places}, so they "
             f"are not {mode}. Set policy.action_mode"
         )
-    largest, step_s = np.maximum(-action.low, action.high)[:-1], rig.policy.step_s
+    largest, step_s = np.maximum(-action.low, action.high)[: vectors.gripper], rig.policy.step_s
     speeds_rad_s, form = rig.embodiment.limits.velocity_rad_s, rig.policy.hand_pose
     full = {"step_delta": speeds_rad_s * step_s, "velocity": speeds_rad_s, "droid_velocity": 1.0}
     if form and mode == "pose_step_delta":

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 from franka_vla_policy.inspection.predictions import Accuracy, Comparison
 
 _SHOWN, _PREDICTED, _STILL = "#1b2430", "#e8590c", "#adb5bd"
+_CROWDED = 14
 _LEAST_SPAN_M = 0.1
 
 
@@ -40,17 +41,21 @@ def episode_figure(comparison: Comparison, step_s: float) -> bytes:
     left, right = figure.add_subfigure(halves[0]), figure.add_subfigure(halves[1])
     _draw_paths(left.add_subplot(projection="3d"), comparison)
     count = comparison.kinematics.joint_count
-    scales = [np.degrees(1)] * count + [1e3]
+    chain = comparison.span.source.contract.chain
+    units = [{"m": (1e3, "mm"), "rad": (np.degrees(1), "°")}[chain.unit(j)] for j in range(count)]
+    titles = [
+        f"{label}, {unit}" for label, (_, unit) in zip(chain.joint_labels, units, strict=True)
+    ]
+    scales = [scale for scale, _ in units] + [1e3] * (not chain.finger_joints)
+    columns = 2 if count < _CROWDED else 4
     times_s = step_s * np.arange(1, len(comparison.demonstrated) + 1)
     for column, scale in enumerate(scales):
-        axes = right.add_subplot(count // 2 + 1, 2, column + 1)
+        axes = right.add_subplot(-(-len(scales) // columns), columns, column + 1)
         axes.plot(times_s, scale * comparison.demonstrated[:, column], color=_SHOWN, lw=2)
         for frame, chunk in comparison.chunks.items():
             axes.plot(times_s[frame:][: len(chunk)], scale * chunk[:, column], **_chunk_style())
-        axes.set_title(
-            f"joint{column + 1}, °" if column < count else "gripper, mm", fontsize=9, pad=2
-        )
-        axes.tick_params(labelsize=8, labelbottom=column >= count - 1)
+        axes.set_title([*titles, "gripper, mm"][column], fontsize=9, pad=2)
+        axes.tick_params(labelsize=8, labelbottom=column >= len(scales) - columns)
     right.supxlabel("seconds", fontsize=9)
     return _png(figure)
 

@@ -88,7 +88,9 @@ def compare(
     shown_rad = vectors.convention.joints_rad(
         vectors.recorded_places(states, actions), measured_rad
     )
-    demonstrated = np.column_stack([shown_rad, vectors.to_opening_m(actions[:, -1])])
+    demonstrated = np.column_stack(
+        [shown_rad, vectors.to_opening_m(vectors.gripper_values(actions))]
+    )
     return Comparison(
         Kinematics(shown.contract.chain), span, standing, measured_rad, demonstrated, chunks
     )

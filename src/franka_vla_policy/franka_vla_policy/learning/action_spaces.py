@@ -10,7 +10,7 @@ import numpy as np
 from scipy.spatial.transform import Rotation
 
 from franka_vla_core.contract import Contract
-from franka_vla_core.embodiment.kinematics import Kinematics, rotation_vectors
+from franka_vla_core.embodiment.kinematics import Kinematics, planar_poses, rotation_vectors
 from franka_vla_core.support.arrays import FloatArray
 
 type ActionSpaceName = Literal["joints", "hand", "recorded"]
@@ -18,6 +18,7 @@ type ActionSpaceName = Literal["joints", "hand", "recorded"]
 # Each has a value for the hand's shift, one for its turn, and one for each joint of the elbow.
 _FINE = (0.02, 0.1, 0.1)
 """Offsets well below these, in m and rad, are coded linearly; larger ones logarithmically."""
+_FINE_OF_A_BASE = 0.03
 _REACH = (1.5, np.pi, np.pi)
 _WEIGHTS = (1.0, 0.3, 0.03)
 _ITERATIONS = 15
@@ -47,19 +48,23 @@ class JointOffsets(RecordedActions):
     """Each target less the joints in the observation, as in openpi."""
 
     def encode(self, states: FloatArray, actions: FloatArray) -> FloatArray:
-        joints = self._vectors.joints
-        arm = self._encode_arm(states[:, None, joints], actions[..., joints])
-        return np.concatenate([arm, self._vectors.to_opening_m(actions[..., -1:])], -1)
+        vectors, joints = self._vectors, self._vectors.joints
+        coded = self._encode_joints(states[:, None, joints], actions[..., joints])
+        return vectors.with_gripper(coded, vectors.to_opening_m(vectors.gripper_values(actions)))
 
     def decode(self, states: FloatArray, coded: FloatArray) -> FloatArray:
-        joints = self._vectors.joints
-        arm = self._decode_arm(states[:, None, joints], coded[..., joints])
-        return np.concatenate([arm, self._vectors.from_opening_m(coded[..., -1:])], -1)
+        vectors, joints = self._vectors, self._vectors.joints
+        targets_rad = self._decode_joints(states[:, None, joints], coded[..., joints])
+        opening_m = self._possible_m(vectors.gripper_values(coded))
+        return vectors.with_gripper(targets_rad, vectors.from_opening_m(opening_m))
 
-    def _encode_arm(self, joints_rad: FloatArray, targets_rad: FloatArray) -> FloatArray:
+    def _possible_m(self, opening_m: FloatArray) -> FloatArray:
+        return opening_m
+
+    def _encode_joints(self, joints_rad: FloatArray, targets_rad: FloatArray) -> FloatArray:
         return targets_rad - joints_rad
 
-    def _decode_arm(self, joints_rad: FloatArray, coded: FloatArray) -> FloatArray:
+    def _decode_joints(self, joints_rad: FloatArray, coded: FloatArray) -> FloatArray:
         return joints_rad + coded
 
 
@@ -69,14 +74,15 @@ class HandOffsets(JointOffsets):
     The network is told the hand's pose in place of the joints, with those of the elbow, which the
     pose leaves free. Offsets pass through asinh, so the
     last millimetres before a grasp weigh as much in the loss as centimetres on the way.
+
+    On a mobile base the hand is taken relative to the base, whose own offset is in its own frame.
+    A hand's finger joints are told and predicted as they are.
     """
 
     def __init__(self, contract: Contract) -> None:
         super().__init__(contract)
-        self._kinematics, self._elbow = (
-            Kinematics(contract.chain),
-            list(contract.chain.redundant_joints),
-        )
+        self._whole, self._elbow = Kinematics(contract.chain), list(contract.chain.redundant_joints)
+        self._kinematics = Kinematics(contract.chain.arm_alone())
         self._fine, self._reach, self._weights = (
             np.repeat(each, (3, 3, len(self._elbow))) for each in (_FINE, _REACH, _WEIGHTS)
         )
@@ -86,15 +92,32 @@ class HandOffsets(JointOffsets):
             self.blurred_inputs = (0, 1, *range(3, 9 + len(self._elbow)))
 
     def inputs(self, states: FloatArray) -> FloatArray:
-        hand = self._kinematics.tcp_pose(states[:, self._vectors.joints])
+        hand = self._kinematics.tcp_pose(states[:, self._whole.arm])
         pose = (hand[:, :3, 3], hand[:, :3, 0], hand[:, :3, 1])
-        return np.column_stack(
-            [*pose, states[:, self._elbow], states[:, self._vectors.state_gripper]]
-        )
+        fingers = states[:, self._whole.fingers], states[:, self._vectors.state_gripper]
+        return np.column_stack([*pose, states[:, self._elbow], *fingers])
 
-    def decode(self, states: FloatArray, coded: FloatArray) -> FloatArray:
-        opening_m = coded[..., -1:].clip(0, self._vectors.finger_travel_m)
-        return super().decode(states, np.concatenate([coded[..., :-1], opening_m], -1))
+    def _possible_m(self, opening_m: FloatArray) -> FloatArray:
+        return opening_m.clip(0, self._vectors.finger_travel_m)
+
+    def _encode_joints(self, joints_rad: FloatArray, targets_rad: FloatArray) -> FloatArray:
+        coded, arm, base = targets_rad.copy(), self._whole.arm, self._whole.base
+        coded[..., arm] = self._encode_arm(joints_rad[..., arm], targets_rad[..., arm])
+        if (here := joints_rad[..., base]).size:
+            offsets = (targets_rad[..., base] - here) @ planar_poses(here[:, 0])[:, :3, :3]
+            coded[..., base] = np.arcsinh(offsets / _FINE_OF_A_BASE)
+        return coded
+
+    def _decode_joints(self, joints_rad: FloatArray, coded: FloatArray) -> FloatArray:
+        limits, arm, base = self._whole.limits, self._whole.arm, self._whole.base
+        targets_rad = coded.copy()
+        targets_rad[..., arm] = self._decode_arm(joints_rad[..., arm], coded[..., arm])
+        if (here := joints_rad[..., base]).size:
+            bound = np.arcsinh(np.pi / _FINE_OF_A_BASE)
+            offsets = np.sinh(coded[..., base].clip(-bound, bound)) * _FINE_OF_A_BASE
+            turns = planar_poses(here[:, 0])[:, :3, :3]
+            targets_rad[..., base] = here + offsets @ turns.swapaxes(1, 2)
+        return targets_rad.clip(limits.lower_rad, limits.upper_rad)
 
     def _encode_arm(self, joints_rad: FloatArray, targets_rad: FloatArray) -> FloatArray:
         moved = np.linalg.inv(self._kinematics.tcp_pose(joints_rad)) @ self._kinematics.tcp_pose(

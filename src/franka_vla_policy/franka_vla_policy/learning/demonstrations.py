@@ -95,7 +95,9 @@ class Demonstrations:
         chunks, convention = self.actions(np.minimum(ahead, last)), self.contract.vectors.convention
         if self.contract.policy.action_mode not in ("absolute", "pose"):
             anywhere = convention.places(np.zeros((1, self.contract.vectors.joint_count)))
-            chunks[ahead > last, :-1] = convention.encode(anywhere, anywhere[0])
+            chunks[ahead > last, : len(convention.labels)] = convention.encode(
+                anywhere, anywhere[0]
+            )
         return chunks
 
     def prompts(self, rows: IntArray) -> list[str]:
@@ -112,9 +114,9 @@ class Demonstrations:
                 for name, image in zip(names, images, strict=True)
             }
             # A state without the gripper leaves only the last command to tell of it.
-            commanded = self.actions(np.full(2, max(row - 1, span.rows.start)))[:, -1]
-            opening_m = vectors.to_opening_m(commanded)
-            if contract.policy.state_layout != "joints":
+            commanded = self.actions(np.full(2, max(row - 1, span.rows.start)))
+            opening_m = vectors.to_opening_m(vectors.gripper_values(commanded))
+            if vectors.state_has_gripper:
                 opening_m = vectors.state_opening_m(self.states(np.full(2, row)))
             joints_rad = np.zeros(vectors.joint_count)
             request = pack_observation(contract, joints_rad, opening_m, frames, span.prompt)
@@ -205,6 +207,7 @@ def shared_contract(sources: Sequence[BoundDataset]) -> Contract:
 def _terms(contract: Contract) -> Iterator[tuple[str, object]]:
     yield "arm.model", contract.arm_model
     yield "gripper.model", contract.chain.gripper
+    yield "base.model", contract.chain.base
     yield "the robot's geometry", (contract.chain.tcp, contract.chain.joints)
     yield from ((f"policy.{key}", value) for key, value in contract.policy)
     for name in sorted(contract.policy.cameras):

@@ -27,7 +27,7 @@ def write_lerobot_files(manifest: Manifest, folder: Path, device: str) -> None:
     recipe, vectors = manifest.recipe, manifest.contract.vectors
     config: Any = lerobot_config(manifest, folder, device)
     statistics, has_offsets = lerobot_statistics(manifest), recipe.action_space == "joints"
-    if has_offsets:
+    if has_offsets and vectors.has_gripper:
         # The network's gripper is an opening. Where 1 means closed, the spread becomes negative.
         closed, opened = vectors.interface.gripper.closed, vectors.interface.gripper.open
         for name, values in statistics[ACTION].items():

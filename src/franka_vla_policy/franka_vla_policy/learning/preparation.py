@@ -148,7 +148,8 @@ def _continuing(manifest: Manifest, folder: Path) -> Manifest:
     """Keep the parent's normalization where it covers the data, so that it starts as it ended."""
     parent = read_manifest(folder)
     robots = [
-        {"arm": each.chain.arm, "gripper": each.chain.gripper, "policy": each.policy.model_dump()}
+        each.chain.model_dump(include={"arm", "gripper", "base"})
+        | {"policy": each.policy.model_dump()}
         for each in (parent.contract, manifest.contract)
     ]
     if changes := changed_settings(*robots):

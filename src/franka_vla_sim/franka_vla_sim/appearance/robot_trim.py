@@ -20,7 +20,7 @@ def arm_cables(robot: Embodiment, seed: int) -> dict[str, Triangles]:
 
     A point on a joint's axis is at rest in both its links, so the stretches always meet.
     """
-    random, links = np.random.default_rng(seed), robot.links[1 : robot.joint_count + 1]
+    random, links = np.random.default_rng(seed), robot.links[1 : len(robot.arm_links)]
     colour, diameter = (
         BLACK if random.random() < 0.8 else dull(random),
         random.uniform(0.005, 0.012),

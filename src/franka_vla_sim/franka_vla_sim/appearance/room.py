@@ -1,4 +1,4 @@
-"""The table and the room around it, as meshes that any renderer can draw. None of it collides."""
+"""The table and the room around a fixed arm, as meshes for any renderer. None of it collides."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -53,11 +53,14 @@ class Surroundings:
     def __init__(self, rig: Rig, layout: Layout, looks: Looks) -> None:
         self.table_z_m = rig.workspace.table_z_m
         self.floor_z_m = self.table_z_m - _TABLE_HEIGHT_M
-        self.outline_m = drawn_outline(rig, looks.room)
         self.around, self.on_table, self.marks = Sketch(), Sketch(), Sketch()
         self._room, self._random = looks.room, np.random.default_rng(looks.room.furniture_seed or 0)
         eyes_m = [looks.cameras[name].translation for name in rig.fixed_cameras]
         self._eyes_m = np.array(eyes_m).reshape(-1, 3)
+        self._build(rig, layout, looks)
+
+    def _build(self, rig: Rig, layout: Layout, looks: Looks) -> None:
+        self.outline_m = drawn_outline(rig, looks.room)
         self._work_m = np.vstack([WORK_AREA_M, footprints(layout.parts)])
         self._parts = [cv2.convexHull(footprints([p]).astype(np.float32)) for p in layout.parts]
         self._table = self.outline_m.astype(np.float32)

@@ -41,6 +41,7 @@ class ScenePool:
         watched: Sequence[str | None] | None = None,
         substeps: int = SUBSTEPS,
     ) -> None:
+        rig.require_arm_and_gripper("A batch of worlds")
         self.rig, self.substeps = rig, substeps
         self.watched = list(watched or [None] * len(layouts))
         self.layouts = [with_scenery(layout, rig) for layout in layouts]

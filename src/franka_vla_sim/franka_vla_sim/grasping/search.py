@@ -1,5 +1,6 @@
 """The grasps of a measured item: searched once for each gripper, and then read from the cache."""
 
+import math
 from dataclasses import replace
 from functools import cache
 
@@ -45,7 +46,8 @@ def with_grasps(item: Item, rig: Rig) -> Item:
 
 def _gripper_key(rig: Rig) -> str:
     """A new calibration moves a camera too little to matter."""
-    cameras = [(c.parent, (c.matrix.round(2) + 0.0).tolist()) for c in rig.carried_cameras.values()]
+    on_arm = [pose for pose in rig.carried_cameras.values() if pose.parent != "link0"]
+    cameras = [(pose.parent, (pose.matrix.round(2) + 0.0).tolist()) for pose in on_arm]
     settings = rig.gripper.force_n, rig.gripper.mount, rig.workspace.wrist_camera_radius_m
     return repr((_checksum(rig.embodiment.gripper), settings, cameras))
 
@@ -85,6 +87,8 @@ def _searched(item: Item, rig: Rig) -> Arrays:
 
 
 def _alike(first: FloatArray, second: FloatArray) -> bool:
+    if math.dist(first[:3, 3], second[:3, 3]) >= _ALIKE[0]:  # Most are told apart this cheaply.
+        return False
     ways = (second, second @ _HALF_TURN)
     return any(np.less(pose_distance(first, way), _ALIKE).all() for way in ways)
 

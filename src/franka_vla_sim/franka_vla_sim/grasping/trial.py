@@ -17,6 +17,7 @@ from franka_vla_sim.mujoco_world.robot import add_gripper_alone
 from franka_vla_sim.objects.item import Item
 from franka_vla_sim.objects.shapes import at
 from franka_vla_sim.robot.bodies import finger_slides
+from franka_vla_sim.robot.pinch import closing
 
 _ITEM = "item"
 _USUAL = Ranges()
@@ -28,6 +29,7 @@ _LOAD_S = 0.15
 _TRACKING_ERROR_M = 0.0015
 """A linkage's tips rise as it opens, so it may barely reach a flat item. It is tried too high."""
 _STILL_M_S = 0.002
+_PINCH_STEPS = 36
 _MAX_SHIFT = (0.012, 0.2)
 """In metres and radians: how far closing may move the item."""
 _MAX_SLIP = (0.003, 0.06)
@@ -82,7 +84,7 @@ class GraspTrial:
         model, data, robot = self._model, self._data, self._rig.embodiment
         mujoco.mj_resetData(model, data)
         model.geom("table").conaffinity, model.opt.gravity = FREE_BIT, (0, 0, -_GRAVITY_M_S2)
-        if not finger_slides(robot):
+        if not (robot.finger_joints or finger_slides(robot)):
             grasp = at(z=_TRACKING_ERROR_M) @ grasp
         hand = placed(Pose.from_matrix(grasp @ np.linalg.inv(robot.hand_T_tcp)))
         data.mocap_pos[0], data.mocap_quat[0] = hand["pos"], hand["quat"]
@@ -93,6 +95,9 @@ class GraspTrial:
                 data.joint(link.name).qpos = np.polyval(
                     link.joint.follows[::-1], robot.finger_travel_m
                 )
+        if robot.finger_joints:
+            self._pinch()
+            return
         while data.time < self._rig.gripper.timeout_s:
             mujoco.mj_step(model, data, 24)
             if (
@@ -101,6 +106,17 @@ class GraspTrial:
             ):
                 break
         mujoco.mj_step(model, data, 24)
+
+    def _pinch(self) -> None:
+        model, data, robot = self._model, self._data, self._rig.embodiment
+        stiffness = np.array(robot.motors.stiffness_nm_rad)[robot.kinematics.fingers]
+        step_m = self._rig.gripper.speed_m_s / 2 * _PINCH_STEPS * model.opt.timestep
+        for opening_m in closing(
+            robot.finger_travel_m, step_m, lambda: self._touching() == set(FINGERS)
+        ):
+            data.ctrl = stiffness * robot.pinch_rad(opening_m)
+            mujoco.mj_step(model, data, _PINCH_STEPS)
+        mujoco.mj_step(model, data, 2 * _PINCH_STEPS)
 
     def _item_pose(self) -> FloatArray:
         body, pose = self._data.body(_ITEM), np.eye(4)

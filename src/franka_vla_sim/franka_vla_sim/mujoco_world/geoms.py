@@ -15,6 +15,8 @@ TOOL_BIT = 1 << MAX_ARM_JOINTS + 1
 ARM_BITS = 2 * TOOL_BIT - 1
 FREE_BIT = TOOL_BIT << 1
 JOINTED_BIT = TOOL_BIT << 2
+PALM_BIT = TOOL_BIT << 3
+"""Each finger of a hand has one of the bits after it."""
 # MuJoCo's solref and solimp, for what must barely give.
 STIFF_REFERENCE = (0.005, 1.0)
 STIFF_IMPEDANCE = (0.98, 0.995, 0.0005, 0.5, 2.0)

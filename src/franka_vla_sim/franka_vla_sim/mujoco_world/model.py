@@ -78,8 +78,15 @@ def layout_spec(robot: mujoco.MjSpec, rig: Rig, layout: Layout) -> mujoco.MjSpec
     ):
         spec.joint(link).frictionloss = friction_nm
     table = spec.worldbody.add_body(name=TABLE)
-    if rig.workspace.table_edges:
-        add_shape(spec, table, solid_table(rig), **_table_surface(rig, layout))
+    if plan := layout.floor_plan:
+        solid = {"friction": friction(layout.table_friction), "contype": 0}
+        add_shape(spec, table, solid_table(rig, layout), **solid, conaffinity=ARM_BITS | FREE_BIT)
+        for name, shapes in plan.solids().items():
+            body = spec.worldbody.add_body(name=name)
+            for shape in shapes:
+                add_shape(spec, body, shape, **solid, conaffinity=ARM_BITS | FREE_BIT)
+    elif rig.workspace.table_edges:
+        add_shape(spec, table, solid_table(rig, layout), **_table_surface(rig, layout))
     else:
         table.pos = (0, 0, rig.workspace.table_z_m)
         table.add_geom(

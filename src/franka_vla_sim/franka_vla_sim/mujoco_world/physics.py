@@ -33,8 +33,8 @@ class MujocoPhysics:
         self._first_scene_body = first = model.body(TABLE).id
         self._arm, self._finger_motors = slice(robot.joint_count), slice(robot.joint_count, None)
         self._openings, self._travel_m = opening_addresses(model, robot), robot.finger_travel_m
-        self._stiffness = np.array(robot.arm.motors.stiffness_nm_rad)
-        self._damping = np.array(robot.arm.motors.damping_nm_s_rad)
+        self._stiffness = np.array(robot.motors.stiffness_nm_rad)
+        self._damping = np.array(robot.motors.damping_nm_s_rad)
         self._spring_nm = self._stiffness * layout.start_rad
         self._damper_nm = np.zeros(robot.joint_count)
         self._steps, self._forces_n = 0, np.zeros((SUBSTEPS, first - 1, 3))
@@ -54,7 +54,7 @@ class MujocoPhysics:
         )
         self._spring_nm, self._damper_nm = spring_nm, damper_nm
         model, data, controls = self.model, self.data, self.data.ctrl
-        if close != self._closing:
+        if close != self._closing and self._openings.size:
             self._closing, self._finger_still_steps = close, 0
             controls[self._finger_motors] = (1 - close) * self._travel_m
         on_robot_n = data.cfrc_ext[1 : self._first_scene_body, 3:]

@@ -7,10 +7,12 @@ import numpy as np
 
 from franka_vla_core.embodiment.description import FINGERS, HAND, Link
 from franka_vla_core.embodiment.embodiment import FLANGE, Embodiment
+from franka_vla_core.embodiment.kinematics import BASE_JOINTS
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_sim.mujoco_world.geoms import (
     MAX_HULL_VERTICES,
+    PALM_BIT,
     STIFF_IMPEDANCE,
     STIFF_REFERENCE,
     TOOL_BIT,
@@ -21,6 +23,8 @@ from franka_vla_sim.mujoco_world.geoms import (
 from franka_vla_sim.robot.bodies import (
     CAMERA_MASS_KG,
     FINGER_DRIVE_MASS_KG,
+    FINGER_LEVER_M,
+    FINGER_ROTOR_KG_M2,
     PAD_FRICTION,
     ROTOR_INERTIA_KG_M2,
     SHELL_FRICTION,
@@ -43,12 +47,14 @@ _RUBBER = {
 
 
 def add_robot(spec: mujoco.MjSpec, rig: Rig) -> None:
-    """Add the robot. Its actuators are those of the arm's joints, and then of the two openings."""
+    """Add the robot. Its actuators are those of its joints, and then of a gripper's openings."""
     robot = rig.embodiment
     for link in located_links(robot):
         add_link(spec, link, **_collision_bits(robot, link.name))
-    for index, link in enumerate(robot.links[1 : robot.joint_count + 1]):
-        _add_arm_motor(spec, robot, index, link.name)
+    for index, name in enumerate(robot.arm_links[1:]):
+        _add_motor(spec, robot, index, name, ROTOR_INERTIA_KG_M2)
+    if robot.base:
+        _add_base_drives(spec, robot)
     _add_finger_drives(spec, rig)
     for camera in camera_bodies(rig):
         pose = placed(Pose.from_matrix(camera.link_T_lens))
@@ -60,7 +66,7 @@ def add_robot(spec: mujoco.MjSpec, rig: Rig) -> None:
 
 
 def add_gripper_alone(spec: mujoco.MjSpec, rig: Rig) -> None:
-    """Add the gripper as the one mocap body, with the actuators of its two openings."""
+    """Add the gripper as the one mocap body, with the actuators of its fingers."""
     robot = rig.embodiment
     hand, *fingers = located_links(robot)[len(robot.arm_links) :]
     for link in (hand.model_copy(update={"parent": None}), *fingers):
@@ -103,14 +109,40 @@ def _collision_bits(robot: Embodiment, link: str) -> dict[str, int]:
     if link in robot.arm_links:
         met = robot.links_met_by(link)
         return {"contype": link_bits(robot, (link,)), "conaffinity": link_bits(robot, met)}
-    return {"contype": TOOL_BIT, "conaffinity": link_bits(robot, robot.links_met_by(FLANGE))}
+    own, others = _finger_bits(robot).get(link, (0, 0))
+    of_arm = link_bits(robot, robot.links_met_by(FLANGE))
+    return {"contype": TOOL_BIT | own, "conaffinity": of_arm | others}
 
 
-def _add_arm_motor(spec: mujoco.MjSpec, robot: Embodiment, index: int, name: str) -> None:
+def _finger_bits(robot: Embodiment) -> dict[str, tuple[int, int]]:
+    """Beyond their roots, a hand's fingers meet each other, and their tips meet the palm."""
+    if not robot.finger_joints:
+        return {}
+    bits, own = {HAND: (PALM_BIT, 0)}, PALM_BIT
+    fingers = (PALM_BIT << sum(link.parent == HAND for link in robot.gripper_links) + 1) - 2 * own
+    for link in robot.gripper_links[1:]:
+        if link.parent == HAND:
+            own <<= 1
+        else:
+            bits[link.name] = own, fingers & ~own | PALM_BIT * bool(link.corners_m)
+    return bits
+
+
+def _add_base_drives(spec: mujoco.MjSpec, robot: Embodiment) -> None:
+    kinds, body = mujoco.mjtJoint, spec.body(robot.arm_links[0])
+    for axis, name in enumerate(BASE_JOINTS):
+        kind = kinds.mjJNT_HINGE if axis == 2 else kinds.mjJNT_SLIDE
+        body.add_joint(name=name, type=kind, axis=np.eye(3)[axis])
+        _add_motor(spec, robot, robot.kinematics.base.start + axis, name, 0.0)
+
+
+def _add_motor(
+    spec: mujoco.MjSpec, robot: Embodiment, index: int, name: str, rotor_kg_m2: float
+) -> None:
     """The actuator's input is stiffness · position + damping · velocity, of the reference."""
-    joint, motors = spec.joint(name), robot.arm.motors
+    joint, motors = spec.joint(name), robot.motors
     joint.range = (robot.limits.lower_rad[index], robot.limits.upper_rad[index])
-    joint.armature, joint.actgravcomp = ROTOR_INERTIA_KG_M2, True
+    joint.armature, joint.actgravcomp = rotor_kg_m2, True
     joint.actfrcrange = (-motors.torque_nm[index], motors.torque_nm[index])
     motor = _add_actuator(spec, name)
     motor.biasprm[1:3] = (-motors.stiffness_nm_rad[index], -motors.damping_nm_s_rad[index])
@@ -118,6 +150,13 @@ def _add_arm_motor(spec: mujoco.MjSpec, robot: Embodiment, index: int, name: str
 
 def _add_finger_drives(spec: mujoco.MjSpec, rig: Rig) -> None:
     robot = rig.embodiment
+    if robot.finger_joints:
+        for index, link in enumerate(robot.gripper_links[1:], robot.kinematics.fingers.start):
+            _add_motor(spec, robot, index, link.name, FINGER_ROTOR_KG_M2)
+            joint = spec.joint(link.name)
+            most_nm = min(joint.actfrcrange[1], rig.gripper.force_n * FINGER_LEVER_M)
+            joint.actfrcrange = (-most_nm, most_nm)
+        return
     slides = finger_slides(robot) or [_add_opening_slide(spec, finger) for finger in FINGERS]
     for slide in slides:
         _add_finger_motor(spec, rig, slide)

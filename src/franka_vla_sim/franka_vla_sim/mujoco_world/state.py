@@ -13,8 +13,13 @@ from franka_vla_sim.mujoco_world.model import TABLE
 from franka_vla_sim.world import Contact, WorldState
 
 
+def driven_joints(model: mujoco.MjModel, robot: Embodiment) -> IntArray:
+    """Return the model's number for each of the robot's joints."""
+    return np.asarray(model.actuator_trnid[: robot.joint_count, 0])
+
+
 def opening_addresses(model: mujoco.MjModel, robot: Embodiment) -> IntArray:
-    """Return where `qpos` holds each finger's opening."""
+    """Return where `qpos` holds each finger's opening. A hand has none."""
     return np.asarray(model.jnt_qposadr[model.actuator_trnid[robot.joint_count :, 0]])
 
 
@@ -24,9 +29,9 @@ def start_positions(model: mujoco.MjModel, robot: Embodiment, layout: Layout) ->
     for part in layout.parts:
         if isinstance(part.mobility, Joint):
             qpos[model.joint(part.name).qposadr] = part.mobility.start
-    qpos[: robot.joint_count] = layout.start_rad
+    qpos[model.jnt_qposadr[driven_joints(model, robot)]] = layout.start_rad
     qpos[opening_addresses(model, robot)] = robot.finger_travel_m
-    for link in robot.links:
+    for link in () if robot.finger_joints else robot.links:
         if link.joint and link.joint.follows:
             position = np.polyval(link.joint.follows[::-1], robot.finger_travel_m)
             qpos[model.joint(link.name).qposadr] = position
@@ -49,7 +54,8 @@ class StateReader:
         names = [model.body(index).name for index in range(model.nbody)]
         self._names = [*map(part_of, names[:first]), *names[first:]]
         self._reported_body = np.array([self._names.index(name) for name in self._names])
-        self._arm, self._travel_m = slice(robot.joint_count), robot.finger_travel_m
+        # No joint of the robot is free, so `qpos` and `qvel` hold each at the same place.
+        self._robot, self._joints = robot, model.jnt_qposadr[driven_joints(model, robot)]
         self._openings = opening_addresses(model, robot)
         self._parts = {part.name: model.body(part.name).id for part in layout.parts}
         self._joint_addresses = {
@@ -74,11 +80,15 @@ class StateReader:
         poses[:, :3, 3], poses[:, 3, 3] = data.xpos[bodies], 1
         # A part is a tree of its own, so `cvel` is the velocity of its centre of mass.
         speeds = np.linalg.norm(data.cvel[bodies, 3:], axis=1).tolist()
+        robot, joints_rad = self._robot, data.qpos[self._joints]
+        fingers_m = data.qpos[self._openings].clip(0, robot.finger_travel_m)
+        if robot.finger_joints:
+            fingers_m = np.full(2, robot.pinch_opening_m(joints_rad[robot.kinematics.fingers]))
         return WorldState(
             time_s=time_s,
-            joints_rad=data.qpos[self._arm].copy(),
-            velocities_rad_s=data.qvel[self._arm].copy(),
-            fingers_m=data.qpos[self._openings].clip(0, self._travel_m),
+            joints_rad=joints_rad,
+            velocities_rad_s=data.qvel[self._joints],
+            fingers_m=fingers_m,
             gripper_busy=gripper_busy,
             external_force_n=external_force_n,
             part_poses=dict(zip(self._parts, poses, strict=True)),
@@ -96,5 +106,5 @@ class StateReader:
         return tuple(
             Contact(self._names[first], self._names[second], force_n)
             for (first, second), force_n in pressing.items()
-            if force_n > 0
+            if force_n > 0 and first != second
         )

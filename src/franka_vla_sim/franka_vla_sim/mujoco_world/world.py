@@ -21,7 +21,7 @@ class MujocoWorld:
         self._rig, self._image_size = rig, image_size
         self._robot = robot_spec(rig)
         self._renderer: Renderer | None = None
-        self.reset(Layout(rig.arm.home_rad), plain_looks(rig))
+        self.reset(Layout(rig.home_rad), plain_looks(rig))
 
     def reset(self, layout: Layout, looks: Looks) -> None:
         layout = with_scenery(layout, self._rig)

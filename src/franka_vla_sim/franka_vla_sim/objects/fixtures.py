@@ -54,7 +54,11 @@ class Fixture:
 
 
 def cabinet(
-    random: Generator, split: Split, start_m: float = 0.0, holding: Item | None = None
+    random: Generator,
+    split: Split,
+    start_m: float = 0.0,
+    holding: Item | None = None,
+    stem_m: float = 0.0,
 ) -> Fixture:
     """Return a cabinet with one drawer.
 
@@ -64,6 +68,7 @@ def cabinet(
         start_m: How far the drawer stands open.
         holding: Makes the drawer big enough to shut on this item, and lets it come far enough out
             to put the item in.
+        stem_m: How much farther than usual the handle stands out, for thick fingers.
     """
     depth, width, height = random.uniform(*_CABINETS_M[split])
     travel_m, opened_m = DRAWER_TRAVEL_M, 0.9 * DRAWER_TRAVEL_M
@@ -81,7 +86,7 @@ def cabinet(
         *rim(length, across, side_m, WALL_M / 2, z=WALL_M / 2),
         box(WALL_M, across, inner_height - 2 * _GAP_M, at(x=front - WALL_M / 2)),
     )
-    handle, grasp = front_handle(random, split, front, 0.0, grip_z)
+    handle, grasp = front_handle(random, split, front, 0.0, grip_z, stem_m)
     runner = Joint("slide", (1, 0, 0), (0, travel_m), start_m, damping=5, dry_friction=2.5)
     exposed_m = opened_m - WALL_M / 2
     interior = Interior(
@@ -101,11 +106,11 @@ def cabinet(
     )
 
 
-def chest(random: Generator, split: Split, start_rad: float) -> Fixture:
+def chest(random: Generator, split: Split, start_rad: float, stem_m: float = 0.0) -> Fixture:
     """Return a box whose lid stands open by `start_rad`. Its stiff hinge holds any angle."""
     depth, width, height = random.uniform(*_CHESTS_M[split])
     shell = box(depth, width, WALL_M), *rim(depth, width, height - WALL_M, WALL_M, z=WALL_M)
-    handle, grasp = lid_handle(random, split, depth - 0.02, _LID_LEAN_RAD)
+    handle, grasp = lid_handle(random, split, depth - 0.02, _LID_LEAN_RAD, stem_m)
     hinge = Joint("hinge", (0, -1, 0), (0, LID_TRAVEL_RAD), start_rad, 0.02, dry_friction=0.15)
     return Fixture(
         Item("box", shell, mobility="fixed"),
@@ -132,26 +137,29 @@ def carcass(depth: float, width: float, height: float) -> tuple[Shape, ...]:
 
 
 def front_handle(
-    random: Generator, split: Split, x: float, y: float, z: float
+    random: Generator, split: Split, x: float, y: float, z: float, stem_m: float = 0.0
 ) -> tuple[list[Shape], FloatArray]:
     """Return a tab or a knob that sticks out along +x from this point, and the grasp on it."""
+    stems = [cylinder(0.012, stem_m, at(x, y, z, pitch=np.pi / 2))] if stem_m else []
+    x += stem_m
     if split == "seen":
         handle = [box(0.06, random.uniform(0.014, 0.024), 0.022, at(x + 0.03, y, z - 0.011))]
     else:
         stem = cylinder(0.012, _HANDLE_REACH_M, at(x, y, z, pitch=np.pi / 2))
         knob = at(x + _HANDLE_REACH_M, y, z - 0.012)
         handle = [stem, cylinder(random.uniform(0.026, 0.034), 0.024, knob)]
-    return handle, from_above(x + _HANDLE_REACH_M, y, z)
+    return [*handle, *stems], from_above(x + _HANDLE_REACH_M, y, z)
 
 
 def lid_handle(
-    random: Generator, split: Split, x: float, lean_rad: float
+    random: Generator, split: Split, x: float, lean_rad: float, stem_m: float = 0.0
 ) -> tuple[list[Shape], FloatArray]:
     """Return a tab or a knob that stands on a lid, and the grasp on it."""
-    foot, grip_z = at(x, z=WALL_M), WALL_M + 0.024
+    stems = [cylinder(0.012, stem_m, at(x, z=WALL_M))] if stem_m else []
+    foot, grip_z = at(x, z=WALL_M + stem_m), WALL_M + stem_m + 0.024
     if split == "seen":
         handle = [box(0.028, random.uniform(0.014, 0.024), 0.036, foot)]
     else:
         diameter = random.uniform(0.026, 0.032)
         handle = [cylinder(0.012, 0.02, foot), sphere(diameter, at(x, z=grip_z - diameter / 2))]
-    return handle, from_above(x, z=grip_z, pitch=lean_rad)
+    return [*handle, *stems], from_above(x, z=grip_z, pitch=lean_rad)

@@ -33,12 +33,16 @@ _BINS_M = {
 }
 
 
-def cupboard(random: Generator, split: Split, start_rad: float = 0.0) -> Fixture:
+def cupboard(
+    random: Generator, split: Split, start_rad: float = 0.0, stem_m: float = 0.0
+) -> Fixture:
     """Return a cabinet whose door, hinged on the left or the right, stands open by `start_rad`."""
     depth, width, height = random.uniform(*_CUPBOARDS_M[split])
     side = 1 if random.random() < 0.5 else -1
     leaf = box(WALL_M, width, height - WALL_M, at(WALL_M / 2, -side * width / 2, WALL_M))
-    handle, grasp = front_handle(random, split, WALL_M, side * (0.022 - width), height - 0.03)
+    handle, grasp = front_handle(
+        random, split, WALL_M, side * (0.022 - width), height - 0.03, stem_m
+    )
     shelf = box(depth - WALL_M, width - 2 * WALL_M, WALL_M / 2, at(z=height / 2))
     hinge = Joint("hinge", (0, 0, side), (0, radians(100)), start_rad, 0.02, dry_friction=0.15)
     # It is turned against the door's swing, which the wrist must follow.

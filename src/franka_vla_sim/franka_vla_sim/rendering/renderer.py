@@ -33,7 +33,8 @@ from franka_vla_sim.rendering.scenery import (
     scene_items,
     segment_names,
 )
-from franka_vla_sim.rendering.shadows import ShadowMap, ShadowPlane
+from franka_vla_sim.rendering.shadows import Planes, ShadowMap, ShadowPlane
+from franka_vla_sim.rooms.drawing import surroundings
 from franka_vla_sim.world import Labels, WorldState
 
 _CELL_PIXELS = 2.8
@@ -71,7 +72,7 @@ class Renderer:
             self._darken = gl.vertex_array(darken, [(self._tiles, "3f", "position")])
 
     def load(self, layout: Layout, looks: Looks) -> None:
-        rig, room = self._rig, Surroundings(self._rig, layout, looks)
+        rig, room = self._rig, surroundings(self._rig, layout, looks)
         self._looks, self._segments = looks, segment_names(rig, layout)
         self._frames = SceneFrames(rig, looks)
         items = scene_items(rig, layout, looks, room=room)
@@ -85,6 +86,9 @@ class Renderer:
         finishes = np.array([item.finish for item in items])
         self._over_table = (finishes == Finish.GLOSSY) | (finishes == Finish.PRINT)
         self._over_floor = (finishes == Finish.DISTANT) | (finishes == Finish.TABLE)
+        low = [p for p in layout.parts if p.pose.translation[2] < room.floor_z_m + 0.1]
+        on_floor = {rig.embodiment.arm_links[0], *(part_frame(part.name) for part in low)}
+        self._rolls = np.array([bool(rig.base) and item.frame in on_floor for item in items])
         self._in_room = np.array([shaders.plane_of(finish) == 1 for finish in finishes])
         self._outline_m = room.outline_m.astype(np.float32)
         self._light_shares = table_light(looks.lighting) / table_light(looks.lighting).sum()
@@ -101,7 +105,7 @@ class Renderer:
             *(p.sizes for p in planes),
         ]
         self._still_frames: frozenset[str] | None = None
-        self._has_floor_shadows = False
+        self._floor_shadows: Planes | None = None
         with self._gl:
             self._scene.close()
             self._constants.write(np.vstack(rows).astype(np.float32))
@@ -191,14 +195,14 @@ class Renderer:
     def _hold_still(self, frames: frozenset[str]) -> None:
         """Sort the items into still and moving. That is done again if scenery is pushed."""
         self._still_frames, self._baked = frames, set[CameraName]()
-        frames |= {BASE, self._rig.embodiment.arm_links[0]}
+        frames |= {BASE} if self._rig.base else {BASE, self._rig.embodiment.arm_links[0]}
         self._is_still = np.array([item.frame in frames for item in self._drawables.items])
         if self._looks.backdrops:
             self._is_still &= self._in_photo
         self._still_shadows = self._table.cast(self._drawables, self._is_still & self._over_table)
-        if not self._has_floor_shadows:
-            self._floor.show(self._floor.cast(self._drawables, self._over_floor))
-            self._has_floor_shadows = True
+        if self._floor_shadows is None:
+            self._floor_shadows = self._floor.cast(self._drawables, self._over_floor)
+            self._floor.show(self._floor_shadows)
 
     def _bake(self, camera: CameraName, poses: Mapping[str, FloatArray]) -> None:
         """Draw all that is still into a target of the camera's own, colour and depth."""
@@ -241,6 +245,10 @@ class Renderer:
         points_m = table.tiles_m(darkening).astype(np.float32)
         self._tiles.write(points_m)
         self._tile_corners = len(points_m)
+        if self._rolls.any() and self._floor_shadows:
+            rolling = self._floor.cast(self._drawables, self._rolls)
+            both = zip(rolling, self._floor_shadows, strict=True)
+            self._floor.show([cv2.max(*each) for each in both])
 
     def _picture(self, camera: CameraName, poses: Mapping[str, FloatArray]) -> RgbImage:
         gl, lens, size = self._gl, self._lenses[camera], self._drawn_size(camera)

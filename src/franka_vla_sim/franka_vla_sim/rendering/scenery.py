@@ -21,6 +21,7 @@ from franka_vla_sim.layout import Layout, Part, Poster, Rgb
 from franka_vla_sim.rendering.robot_meshes import link_triangles
 from franka_vla_sim.rendering.triangles import Triangles, joined, own_surfaces, shape_triangles
 from franka_vla_sim.robot.bodies import WRIST_CAMERA, camera_bodies, located_links
+from franka_vla_sim.rooms.drawing import surroundings
 from franka_vla_sim.world import WorldState
 
 BACKGROUND = "background"
@@ -72,7 +73,7 @@ def scene_items(
     room: Surroundings | None = None,
 ) -> list[RenderItem]:
     """Return near things first, so that the pixels they hide are never shaded."""
-    items, room = _robot(rig, looks, robot_triangles), room or Surroundings(rig, layout, looks)
+    items, room = _robot(rig, looks, robot_triangles), room or surroundings(rig, layout, looks)
     for poster in layout.posters:
         items += _poster_sides(poster)
     for part in layout.parts:
@@ -101,17 +102,21 @@ def _robot(rig: Rig, looks: Looks, triangles_of: Callable[[Link], Triangles]) ->
     own, items, links = looks.robot, [], located_links(rig.embodiment)
     cables = {} if own.cable_seed is None else arm_cables(rig.embodiment, own.cable_seed)
     open_m = np.full(2, rig.embodiment.finger_travel_m)
-    at_home = rig.embodiment.body_poses(np.array(rig.arm.home_rad), open_m)
+    at_home = rig.embodiment.body_poses(np.array(rig.home_rad), open_m)
     tints = {HAND: own.hand_tint} | dict.fromkeys(FINGERS, own.finger_tint)
     for link in (link for link in links[::-1] if link.visual):
         shell = _tinted(triangles_of(link), tints.get(link.part, own.arm_tint))
         trim = [cables[link.name]] if link.name in cables else []
-        if own.fitting_seed is not None and link.name in FINGERS:
+        if (
+            own.fitting_seed is not None
+            and link.name in FINGERS
+            and not rig.embodiment.finger_joints
+        ):
             hand_T_finger = np.linalg.solve(at_home[HAND], at_home[link.name])
             trim.append(finger_fittings(shell, hand_T_finger, own.fitting_seed))
         shown = joined([shell, *trim])
         items.append(RenderItem(link.part, link.name, shown, Finish.GLOSSY, gloss=0.5))
-    if own.lamp:
+    if own.lamp and not rig.base:
         lamps = status_lamps(triangles_of(links[0]), own.lamp)
         items.append(RenderItem(links[0].part, links[0].name, lamps, Finish.GLOWING))
     for body in camera_bodies(rig):

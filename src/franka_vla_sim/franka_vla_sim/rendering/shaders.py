@@ -100,7 +100,7 @@ void main() {
     soft_light *= mix(1.0, 0.5 + 2.2 * up * up, material.z);
     key_light *= 1.0 - 0.45 * material.z;
     // Low on its sides a thing sees little of the room, and at a slant any gloss mirrors it.
-    float low = max(1.0 - 25.0 * from_stage.z, 0.0), grazing = 1.0 - abs(dot(facing, to_eye));
+    float low = max(1.0 - 25.0 * abs(from_stage.z), 0.0), grazing = 1.0 - abs(dot(facing, to_eye));
     soft_light *= 1.0 - 0.7 * low * min(1.0 - facing.z, 1.0);
     float fresnel = 0.06 + 0.5 * grazing * grazing * grazing;
     mirrored = sqrt(soft_light) * (material.y * max(up + 0.3, 0.0) * fresnel);
@@ -152,7 +152,7 @@ void main() {
     pixel = vec4(paint() * sqrt(min(soft_light + key_light, 1.2)), 0.0);
 #else
     vec3 shade = texture(shadows, on_map.xy).rgb;
-    float hidden = clamp((shade.b - on_map.z) * 12.0, 0.0, 1.0);
+    float hidden = clamp((shade.b - max(on_map.z, 0.0)) * 12.0, 0.0, 1.0);
 #if defined(TABLE) || defined(FLOOR)
     pixel.rgb = shown(paint(), 1.0 - shade.r, 1.0 - shade.g);
 #elif defined(AT_CORNERS)

@@ -17,6 +17,9 @@ from franka_vla_sim.layout import Shape
 
 ROTOR_INERTIA_KG_M2 = 0.1
 FINGER_DRIVE_MASS_KG = 2.0
+FINGER_ROTOR_KG_M2 = 0.003
+FINGER_LEVER_M = 0.1
+"""No motor of a hand has more torque than `gripper.force_n` takes at this distance."""
 SHELL_FRICTION = 0.2
 PAD_FRICTION = 1.6
 WRIST_CAMERA = "wrist_camera"

@@ -9,6 +9,7 @@ import math
 
 import numpy as np
 
+from franka_vla_core.embodiment.kinematics import Chain
 from franka_vla_core.embodiment.limits import JointLimits
 from franka_vla_core.errors import GoalRejected
 from franka_vla_core.motion.trajectory import NANOSECONDS, Trajectory
@@ -24,8 +25,13 @@ _STILL_RAD_S = 1e-3
 class TrajectoryController:
     """Plays goals at 1 kHz, and stops for good when it or the arm breaks the arm's own limits."""
 
-    def __init__(self, joints_rad: FloatArray, limits: JointLimits) -> None:
+    def __init__(
+        self, joints_rad: FloatArray, limits: JointLimits, chain: Chain | None = None
+    ) -> None:
+        """With a `chain`, reflexes call its joints by name, and a hand's fingers trip none."""
         self._limits = limits
+        self._called = chain.called if chain else lambda joint: f"joint {joint + 1}"
+        self._watched = slice(len(joints_rad) - len(chain.finger_joints if chain else ()))
         self._tick = 0
         self.restart(joints_rad)
 
@@ -78,8 +84,8 @@ class TrajectoryController:
             "velocity": np.maximum(velocities_rad_s - up, -velocities_rad_s - down) > _STILL_RAD_S,
         }
         for quantity, is_broken in broken.items():
-            if is_broken.any():
-                self.trip(f"joint {is_broken.argmax() + 1} passed its {quantity} limit")
+            if is_broken[self._watched].any():
+                self.trip(f"{self._called(int(is_broken.argmax()))} passed its {quantity} limit")
                 return
 
     def reference(self, time_s: float) -> tuple[FloatArray, FloatArray]:
@@ -115,6 +121,6 @@ class TrajectoryController:
         }
         for quantity, is_within in within.items():
             if not is_within.all():
-                joint = int(is_within.all(axis=0).argmin()) + 1
-                return f"the command broke joint {joint}'s {quantity} limit"
+                joint = self._called(int(is_within.all(axis=0).argmin()))
+                return f"the command broke {joint}'s {quantity} limit"
         return None

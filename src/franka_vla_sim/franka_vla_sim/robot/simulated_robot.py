@@ -6,6 +6,7 @@ import time
 import numpy as np
 
 from franka_vla_core.cameras.camera import CameraName
+from franka_vla_core.embodiment.odometry import Odometry
 from franka_vla_core.errors import ControlLost
 from franka_vla_core.motion.trajectory import Trajectory
 from franka_vla_core.rig import Rig
@@ -26,7 +27,9 @@ class SimulatedRobot:
         self.epoch_ns = time.time_ns() // TICK_NS * TICK_NS if epoch_ns is None else epoch_ns
         self.goal_delay_s = goal_delay_s
         self.world_state = world.state()
-        self.controller = TrajectoryController(self.world_state.joints_rad.copy(), rig.arm.limits)
+        robot = rig.embodiment
+        self._odometry = Odometry(robot.kinematics, self.world_state.joints_rad)
+        self.controller = TrajectoryController(self._measured()[0], robot.limits, robot.chain)
         self._cameras = list(rig.policy.cameras)
         self._now_s = 0.0
         self._steps = 0
@@ -41,18 +44,21 @@ class SimulatedRobot:
         if due_steps > self._steps:
             for step in range(self._steps + 1, due_steps + 1):
                 self.controller.advance(step / PHYSICS_RATE_HZ)
-                self.world.step(*self.controller.reference(step / PHYSICS_RATE_HZ), self._close)
-                self.world_state = measured = self.world.state()
-                self.controller.watch(measured.joints_rad, measured.velocities_rad_s)
+                position_rad, velocity_rad_s = self.controller.reference(step / PHYSICS_RATE_HZ)
+                position_rad = self._odometry.in_world(position_rad)
+                velocity_rad_s = self._odometry.in_world_rates(velocity_rad_s)
+                self.world.step(position_rad, velocity_rad_s, self._close)
+                self.world_state = self.world.state()
+                self.controller.watch(*self._measured())
             self._steps, self._grip_is_new = due_steps, False
         self._now_s = max(self._now_s, time_s)
 
     def state(self) -> ArmState:
-        measured = self.world_state
+        measured, (joints_rad, velocities_rad_s) = self.world_state, self._measured()
         return ArmState(
             time_s=self._steps / PHYSICS_RATE_HZ,
-            joints_rad=measured.joints_rad,
-            velocities_rad_s=measured.velocities_rad_s,
+            joints_rad=joints_rad,
+            velocities_rad_s=velocities_rad_s,
             fingers_m=measured.fingers_m,
             external_force_n=float(np.linalg.norm(measured.external_force_n)),
             gripper_closed=self._close,
@@ -86,4 +92,8 @@ class SimulatedRobot:
 
     def recover(self) -> None:
         """Clear a reflex, as the operator's error recovery does."""
-        self.controller.restart(self.world_state.joints_rad.copy())
+        self.controller.restart(self._measured()[0])
+
+    def _measured(self) -> tuple[FloatArray, FloatArray]:
+        state, odometry = self.world_state, self._odometry
+        return odometry.reported(state.joints_rad), odometry.reported_rates(state.velocities_rad_s)

@@ -17,6 +17,7 @@ from franka_vla_sim.layout import ArmFlaws
 from franka_vla_sim.meshes.files import mesh_bytes, mesh_stamps
 from franka_vla_sim.meshes.models import is_description, model_checksum
 from franka_vla_sim.objects.item import COLOURS, Item
+from franka_vla_sim.rooms.floor_plan import FloorPlan
 from franka_vla_sim.scenes import SCENE_VERSION, Scene, SceneSpec
 from franka_vla_sim.tasks.stage import Prop, RandomState, Stage
 
@@ -98,6 +99,7 @@ class SceneDetails(Document):
     looks: Looks | None = None
     start_rad: tuple[float, ...] | None = None
     arm_flaws: ArmFlaws = ArmFlaws()
+    floor_plan: FloorPlan | None = None
     first_poses: dict[str, Pose] = Field(default_factory=dict)
     """Not a note: each part's pose in the episode's first frame, which a replay adds."""
 
@@ -138,6 +140,11 @@ def scene_record(
         "arm_flaws": to_jsonable_python(scene.layout.arm_flaws),
         "start_rad": list(scene.layout.start_rad),
         "looks": looks.model_dump(mode="json"),
+        **(
+            {"floor_plan": plan.model_dump(mode="json")}
+            if (plan := scene.layout.floor_plan)
+            else {}
+        ),
     }
 
 

@@ -36,7 +36,7 @@ from franka_vla_sim.stored.details import (
     mesh_checksum,
     random_state,
 )
-from franka_vla_sim.tasks.loading import TASK_NAMES, declared_task
+from franka_vla_sim.tasks.loading import MOBILE_TASK_NAMES, TASK_NAMES, declared_task
 from franka_vla_sim.tasks.stage import Prop, Stage
 
 _SAME_POSE = 1e-4
@@ -57,13 +57,17 @@ def rebuilt_scene(spec: SceneSpec, rig: Rig, prompt: str, details: Mapping[str, 
     stage = _RecordedStage(recorded, spec, rig)
     task = declared_task(spec.task, stage)
     names = [prop.name for prop in recorded.props]
-    if spec.task not in TASK_NAMES and {prop.name for prop in stage.props} != set(names):
+    if spec.task not in (*TASK_NAMES, *MOBILE_TASK_NAMES) and {
+        prop.name for prop in stage.props
+    } != set(names):
         raise InputError(
             f"The replayed episode has the parts {', '.join(names)}, and {spec.task} places "
             f"others. {_REMEDY}"
         )
     props, beside = (list(map(stage.restored, s)) for s in (recorded.props, recorded.distractors))
     layout = replace(layout_of(props, spec, rig, beside), arm_flaws=stored.arm_flaws)
+    if rig.base:
+        layout = replace(layout, floor_plan=stored.floor_plan)
     if stored.start_rad:
         layout = replace(layout, start_rad=_possible(stored.start_rad, rig))
     if stored.physics:
@@ -164,7 +168,7 @@ def _migrated(spec: SceneSpec, rig: Rig, stored: SceneDetails) -> StoredStage:
 
 def _possible(start_rad: tuple[float, ...], rig: Rig) -> tuple[float, ...]:
     try:
-        rig.arm.description.limits.require_inside("start_rad", start_rad)
+        rig.embodiment.chain.limits.require_inside("start_rad", start_rad)
     except ValueError:
         raise InputError(f"This arm cannot start as the replayed one did. {_REMEDY}") from None
     return start_rad

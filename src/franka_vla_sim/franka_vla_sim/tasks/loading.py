@@ -11,22 +11,39 @@ from pathlib import Path
 
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.support.yaml_files import home_expanded
-from franka_vla_sim.tasks import library
+from franka_vla_sim.tasks import library, mobile
 from franka_vla_sim.tasks.stage import Stage
+from franka_vla_sim.tasks.steps import Drive
 from franka_vla_sim.tasks.task import Declaration, Task
 from franka_vla_sim.world import WorldState
 
 TASK_NAMES = tuple(module.name for module in pkgutil.iter_modules(library.__path__))
+MOBILE_TASK_NAMES = tuple(module.name for module in pkgutil.iter_modules(mobile.__path__))
 
 
 def declared_task(task: str, stage: Stage) -> Task:
     """Set the stage as the named task does. A path ending in .py is run as Python."""
-    if task in TASK_NAMES:
-        declare: Declaration = importlib.import_module(f"{library.__name__}.{task}").declare
-        return declare(stage)
+    has_base = stage.rig.base is not None
+    declared = None if task in MOBILE_TASK_NAMES and not has_base else _declared(task, stage)
+    if declared and has_base and declared.steps:
+        goal = declared.learnable_goal
+        return replace(declared, steps=(Drive(), *declared.steps), goal=goal)
+    if declared is None or any(isinstance(step, Drive) for step in declared.steps):
+        raise InputError(
+            f"The task {task} needs a mobile base, and the rig has none. Give --rig "
+            "mobile_gripper or mobile_hand."
+        )
+    return declared
+
+
+def _declared(task: str, stage: Stage) -> Task:
+    for package, names in ((library, TASK_NAMES), (mobile, MOBILE_TASK_NAMES)):
+        if task in names:
+            declare: Declaration = importlib.import_module(f"{package.__name__}.{task}").declare
+            return declare(stage)
     if not task.endswith(".py"):
         raise InputError(
-            f"There is no task '{task}'. Use one of {', '.join(TASK_NAMES)}, "
+            f"There is no task '{task}'. Use one of {', '.join(TASK_NAMES + MOBILE_TASK_NAMES)}, "
             "or the path of your own .py file."
         )
     return _users_task(home_expanded(task), stage)

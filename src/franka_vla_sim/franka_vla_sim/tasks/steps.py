@@ -11,6 +11,7 @@ from franka_vla_core.pose import Vector3
 from franka_vla_core.support.arrays import FloatArray
 
 CONTACT_SPEED_M_S = 0.12
+DRIVING_SPEED_M_S = 0.45
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +69,18 @@ class Withdraw:
 
 
 @dataclass(frozen=True)
+class Drive:
+    """Turn a mobile base to face along x, and then drive it straight to `x_m`, with the arm still.
+
+    Zero is where it parks, and every task on a mobile base begins with that.
+    """
+
+    x_m: float = 0.0
+    touching: tuple[str, ...] = ()
+    speed_m_s: float = DRIVING_SPEED_M_S
+
+
+@dataclass(frozen=True)
 class Grasp:
     """Close the fingers on a part, with the arm still."""
 
@@ -79,4 +92,4 @@ class Release:
     """Open the fingers, with the arm still."""
 
 
-Step = Reach | Shift | Bring | Operate | Withdraw | Grasp | Release
+Step = Reach | Shift | Bring | Operate | Withdraw | Drive | Grasp | Release

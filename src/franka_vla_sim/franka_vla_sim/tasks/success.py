@@ -1,4 +1,4 @@
-"""Success tests. Each reads one state of the physics, and needs the part released and at rest."""
+"""Success tests. Each reads one state of the physics, and needs the part at rest."""
 
 from collections.abc import Callable
 
@@ -12,6 +12,7 @@ from franka_vla_sim.world import WorldState
 type Success = Callable[[WorldState], bool]
 
 REST_SPEED_M_S = 0.005
+_HELD_SPEED_M_S = 0.03
 UPRIGHT_COSINE = float(np.cos(np.radians(15)))
 
 
@@ -56,6 +57,15 @@ def stands_at(prop: Prop, mark: Prop, within_m: float) -> Success:
         left_alone(state, prop)
         and "table" in touched_by(state, prop.name)
         and float(np.hypot(*seen_from(mark, prop, state)[:2, 3])) < within_m
+    )
+
+
+def held_up(prop: Prop, by_m: float) -> Success:
+    """Return the test that the fingers alone hold an object still, this far above its start."""
+    return lambda state: (
+        touched_by(state, prop.name) == set(FINGERS)
+        and state.part_poses[prop.name][2, 3] > prop.pose[2, 3] + by_m
+        and state.part_speeds_m_s[prop.name] < _HELD_SPEED_M_S
     )
 
 

@@ -102,8 +102,11 @@ class PathBuilder:
         self, way_out: FloatArray, goal: FloatArray, clearance_m: float, move: MoveContext
     ) -> FloatArray:
         # With this seed one pose of the hand always gets one posture, which is easier to learn.
-        bearing_rad = np.arctan2(goal[1, 3], goal[0, 3])
-        goal_rad = self._planner.solve(goal, self._posture_rad(bearing_rad))
+        from_base = np.linalg.solve(self._kinematics.link_poses(way_out[-1])[0], goal)
+        bearing_rad = np.arctan2(from_base[1, 3], from_base[0, 3])
+        seed_rad, arm = way_out[-1].copy(), self._kinematics.arm
+        seed_rad[arm] = self._posture_rad(bearing_rad)[arm]
+        goal_rad = self._planner.solve(goal, seed_rad)
         try:
             way_in = self.follow(goal_rad, backwards(goal, clearance_m))[::-1]
         except AttemptFailed as failure:

@@ -11,13 +11,26 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.cell import solid_table, with_scenery
+from franka_vla_sim.robot.pinch import closing, opening, pinch_command_m
+from franka_vla_sim.rooms.floor_plan import FLOOR
 from franka_vla_sim.scenes import Scene, seeded
-from franka_vla_sim.tasks.steps import Bring, Grasp, Operate, Reach, Release, Shift, Step, Withdraw
+from franka_vla_sim.tasks.steps import (
+    Bring,
+    Drive,
+    Grasp,
+    Operate,
+    Reach,
+    Release,
+    Shift,
+    Step,
+    Withdraw,
+)
 from franka_vla_sim.tasks.success import between_fingers, touched_by
 from franka_vla_sim.world import World
 from sim_datagen.expert import aiming
 from sim_datagen.expert.disturbance import disturbed
-from sim_datagen.expert.recorder import Demonstration, Recorder, allowed_pairs
+from sim_datagen.expert.driving import legs, strayed
+from sim_datagen.expert.recorder import Demonstration, Pairs, Recorder, allowed_pairs
 from sim_datagen.expert.routes import MoveContext, PathBuilder
 from sim_datagen.failure import AttemptFailed
 from sim_datagen.planning.clearance import distances_m, hand_spheres
@@ -88,7 +101,15 @@ class ScriptedExpert:
         self._paths = PathBuilder(rig, planner)
         self._kinematics = rig.embodiment.kinematics
         self._max_step_rad = rig.vectors.convention.max_step_rad
-        self._parts = {part.name: part for part in with_scenery(scene.layout, rig).parts}
+        layout = with_scenery(scene.layout, rig)
+        self._parts = {part.name: part for part in layout.parts}
+        solids = layout.floor_plan.solids() if layout.floor_plan else {}
+        self._room = [
+            Obstacle(name, shape, shape.pose.matrix)
+            for name, shapes in ({"table": [solid_table(rig, layout)]} | solids).items()
+            for shape in shapes
+            if name != FLOOR
+        ]
         self._pieces = {
             name: [(shape, shape.pose.matrix) for shape in part.shapes if shape.collides]
             for name, part in self._parts.items()
@@ -112,6 +133,8 @@ class ScriptedExpert:
                 self._supports = touched_by(self._arm.state, step.part)
                 self._move_fingers(close=True)
                 self._held = step.part
+            case Drive():
+                self._drive(step)
             case Release():
                 self._move_fingers(close=False)
                 self._held = None
@@ -125,7 +148,7 @@ class ScriptedExpert:
         return self._arm.finish(self._scene.succeeded, allowed_pairs(self._touching))
 
     def _reach(self, step: Reach) -> None:
-        home = self._kinematics.tcp_pose(np.array(self._rig.arm.home_rad))
+        home = self._kinematics.tcp_pose(np.array(self._rig.home_rad))
         hand = self._kinematics.tcp_pose(self._arm.state.joints_rad)
         goals = aiming.goals(step, self._arm.state, self._held, hand, home)
         if self._held and np.ptp([pose[2, 3] for pose in step.poses]) > _ABOUT_AS_LOW_M:
@@ -171,6 +194,17 @@ class ScriptedExpert:
             raise AttemptFailed(NO_FREE_PATH, obstacle)
         self._play(path, path, move, speed_m_s)
 
+    def _drive(self, step: Drive) -> None:
+        # What the hand holds by its handle rolls along.
+        move = MoveContext(self._surroundings().without(step.touching), (), step.touching)
+        for path in legs(self._arm.reference_rad, step.x_m, self._kinematics):
+            if obstacle := self._paths.obstruction(path, move):
+                raise AttemptFailed(NO_FREE_PATH, obstacle)
+            played = path
+            if self._random is not None and not self._held:
+                played = strayed(path, self._kinematics, self._random)
+            self._play(path, played, move, step.speed_m_s)
+
     def _as_played(self, path: FloatArray, move: MoveContext) -> FloatArray:
         if self._random is not None:
             for _ in range(_DISTURBANCE_TRIES):
@@ -200,6 +234,9 @@ class ScriptedExpert:
     def _move_fingers(self, close: bool) -> None:
         allowed = allowed_pairs(self._touching) | allowed_pairs((self._held,) if self._held else ())
         self._arm.hold(allowed, _STEADYING_S)
+        if self._rig.embodiment.finger_joints:
+            self._work_hand(close, allowed)
+            return
         self._arm.closed = close
         deadline_s = self._arm.state.time_s + self._rig.gripper.timeout_s
         self._arm.hold(allowed)
@@ -208,10 +245,24 @@ class ScriptedExpert:
                 raise AttemptFailed("gripper timed out")
             self._arm.hold(allowed)
 
+    def _work_hand(self, close: bool, allowed: Pairs) -> None:
+        robot, arm = self._rig.embodiment, self._arm
+        step_m = self._rig.gripper.speed_m_s / 2 * self._rig.policy.step_s
+
+        def touches() -> bool:
+            return any(between_fingers(arm.state, part) for part in self._touching[:1])
+
+        opening_m = pinch_command_m(robot, arm.reference_rad[self._kinematics.fingers])
+        stroke = closing(opening_m, step_m, touches) if close else opening(robot, opening_m, step_m)
+        for each_m in stroke:
+            target_rad = arm.reference_rad.copy()
+            target_rad[self._kinematics.fingers] = robot.pinch_rad(each_m)
+            arm.play(target_rad[None], target_rad[None], [allowed])
+        arm.hold(allowed, _STEADYING_S)
+
     def _surroundings(self) -> Surroundings:
         state = self._arm.state
-        table = solid_table(self._rig)
-        obstacles = [Obstacle("table", table, table.pose.matrix)]
+        obstacles = list(self._room)
         held: list[Obstacle] = []
         for name, pieces in self._pieces.items():
             pose = state.part_poses[name]

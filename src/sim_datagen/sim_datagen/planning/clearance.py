@@ -44,10 +44,13 @@ class Clearance:
         self._rig, robot = rig, rig.embodiment
         lower_m = rig.workspace.table_z_m - (GUARD_MARGIN_M - _TABLE_MARGIN_M)
         workspace = rig.workspace.model_copy(update={"table_z_m": lower_m})
+        if rig.base:  # The rig gives them from its start. They are among a scene's surroundings.
+            workspace = workspace.model_copy(update={"obstacles": ()})
         self._guard = CollisionModel(rig.model_copy(update={"workspace": workspace}))
+        ends = FLANGE, robot.arm_links[0]
         groups = [
             *list(link_spheres(rig).values())[-_LINKS_NEAR_OBJECTS:],
-            *(camera for camera in camera_spheres(rig) if camera.frame != FLANGE),
+            *(camera for camera in camera_spheres(rig) if camera.frame not in ends),
         ]
         self._links = [robot.frames.index(each.frame) for each in groups for _ in each.spheres]
         self._link_spheres = np.vstack([each.spheres for each in groups])

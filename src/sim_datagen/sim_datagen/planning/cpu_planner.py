@@ -26,7 +26,7 @@ class CpuPlanner:
 
     def __init__(self, rig: Rig) -> None:
         self._kinematics, self._limits = rig.embodiment.kinematics, rig.embodiment.limits
-        self._home_rad = np.array(rig.arm.home_rad)
+        self._home_rad = np.array(rig.home_rad)
         self._clearance = Clearance(rig)
 
     def solve(self, base_T_tcp: FloatArray, seed_rad: FloatArray) -> FloatArray:
@@ -70,9 +70,12 @@ class CpuPlanner:
                 yield np.array([ends[0], *map(self.solve, raised, ends), ends[1]])
 
     def _bounds(self, ends: FloatArray) -> tuple[FloatArray, FloatArray]:
-        lower = ends.min(axis=0) - _SEARCH_BEYOND_ENDS_RAD
-        upper = ends.max(axis=0) + _SEARCH_BEYOND_ENDS_RAD
-        return (
-            np.maximum(lower, self._limits.lower_rad + LIMIT_MARGIN_RAD),
-            np.minimum(upper, self._limits.upper_rad - LIMIT_MARGIN_RAD),
-        )
+        """A base and a hand's fingers stay as they are."""
+        lower, upper, arm = ends.min(axis=0), ends.max(axis=0), self._kinematics.arm
+        lower[arm] = np.maximum(
+            lower - _SEARCH_BEYOND_ENDS_RAD, self._limits.lower_rad + LIMIT_MARGIN_RAD
+        )[arm]
+        upper[arm] = np.minimum(
+            upper + _SEARCH_BEYOND_ENDS_RAD, self._limits.upper_rad - LIMIT_MARGIN_RAD
+        )[arm]
+        return lower, upper

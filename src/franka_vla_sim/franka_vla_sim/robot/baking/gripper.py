@@ -1,4 +1,4 @@
-"""A two-fingered gripper's model: how its links follow its opening, its pads, and its spheres."""
+"""A gripper's model: how its links follow its opening, its pads, and its spheres."""
 
 from collections.abc import Sequence
 from itertools import pairwise, product
@@ -22,9 +22,16 @@ from franka_vla_core.embodiment.embodiment import finger_poses
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray
-from franka_vla_sim.objects.shapes import at
 from franka_vla_sim.robot.baking import spheres
 from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
+from franka_vla_sim.robot.baking.fingers import (
+    TIP_M,
+    hand_frame,
+    link_corners,
+    stroke_polynomial,
+    tip_gaps_m,
+)
+from franka_vla_sim.robot.baking.hand import hand_links
 from franka_vla_sim.robot.bodies import located
 
 OVERHANG_M = 0.012
@@ -38,8 +45,6 @@ _SWEEP_SAMPLES = 9
 _STILL = 0.02
 """A hinge that turns by less than this over the stroke counts as fixed."""
 _SETTLING_S = 1.0
-_FIT = 2e-4
-_TIP_M = 0.01
 _FACE_M = 0.0005
 _OFF_AXIS_M = 0.003
 _PAD_PROUD_M = 0.001
@@ -47,7 +52,10 @@ _SLAB_M = 0.012
 
 
 def baked_gripper(asset: Asset, settings: GripperSettings) -> BakedGripper:
-    links, travel_m = gripper_links(asset, settings.flange)
+    if settings.finger_joints:
+        links, travel_m = hand_links(asset, settings.finger_joints, settings.palm)
+    else:
+        links, travel_m = gripper_links(asset, settings.flange)
     given, fine = dict(settings.spheres), dict(settings.fine_spheres)
     spheres.require_links(given, [HAND, ALL_FINGERS])
     spheres.require_links(fine, [link.name for link in links])
@@ -80,7 +88,10 @@ def baked_gripper(asset: Asset, settings: GripperSettings) -> BakedGripper:
         close = fine.get(link.name) or spheres.fitted_spheres(
             spheres.solids(link), spheres.surface(link), FINE_OVERHANG_M, most
         )
-        links[index] = links[index].model_copy(update={"fine_spheres": close})
+        changes = {"fine_spheres": close}
+        if settings.finger_joints and index:  # The guards follow each of a hand's joints.
+            changes["spheres"] = spheres.enclosing(np.array(close), spheres.surface(link))
+        links[index] = links[index].model_copy(update=changes)
     return BakedGripper(
         settings_sha256=settings_checksum(settings),
         links=tuple(links),
@@ -120,7 +131,7 @@ def gripper_links(asset: Asset, flange: str | None) -> tuple[list[Link], float]:
     )
     # A gripper may be driven past where its pads meet.
     openings_m = gaps_m - (gaps_m.min() if gaps_m.min() > -_FACE_M else 0)
-    used = openings_m >= -_TIP_M / 5
+    used = openings_m >= -TIP_M / 5
     asset.pose_at(zero)
     poses = {root: world_T_flange @ flange_T_hand} | {b: asset.body_pose(b) for b in moving}
     names = {root: HAND} | {
@@ -144,7 +155,7 @@ def gripper_links(asset: Asset, flange: str | None) -> tuple[list[Link], float]:
                     name=model.joint(joint).name,
                     kind="slide" if is_slide[joint] else "hinge",
                     axis=vector(model.jnt_axis[joint]),
-                    follows=_polynomial(openings_m[used], stroke[used, column[body]]),
+                    follows=stroke_polynomial(openings_m[used], stroke[used, column[body]]),
                 ),
                 **contents[body],
             )
@@ -192,7 +203,7 @@ def _fingers(
     asset: Asset, links: dict[int, Link], stroke: FloatArray, world_T_flange: FloatArray
 ) -> tuple[FloatArray, list[int], dict[int, str], FloatArray]:
     """Return flange_T_hand, the two bodies with pads, each body's finger, and each half gap."""
-    corners = {body: _corners(located(link, asset.path)) for body, link in links.items()}
+    corners = {body: link_corners(located(link, asset.path)) for body, link in links.items()}
     tracks: dict[int, list[FloatArray]] = {body: [] for body in links}
     for positions in stroke:
         asset.pose_at(positions)
@@ -207,15 +218,11 @@ def _fingers(
             f"{asset.path} has no two fingers that point along the flange's z and move towards "
             "each other. Name the link that it is mounted by with --flange."
         )
-    across = np.array([shifts[0][1], -shifts[0][0]])
-    yaw_rad = (
-        round(float(np.arctan2(*(across * np.sign(across @ (1, -0.5)))[::-1]) / np.pi), 3) * np.pi
-    )
-    flange_T_hand = at(yaw=yaw_rad)
+    flange_T_hand = hand_frame(shifts[0])
     points = {body: each @ flange_T_hand[:3, :3] for body, each in points.items()}
     sides = {body: FINGERS[int(each[..., 1].mean() < 0)] for body, each in points.items()}
     left, right = sorted((points[body] for body in pads), key=lambda each: -each[..., 1].mean())
-    gaps_m, other_gaps_m = _tip_gaps_m(left), _tip_gaps_m(right * (1, -1, 1))
+    gaps_m, other_gaps_m = tip_gaps_m(left), tip_gaps_m(right * (1, -1, 1))
     if np.abs(gaps_m - other_gaps_m).max() > _OFF_AXIS_M or gaps_m.min() > _OFF_AXIS_M:
         raise InputError(
             f"The fingers of {asset.path} close to {1e3 * gaps_m.min():.0f} and "
@@ -223,7 +230,7 @@ def _fingers(
             "meet on it. Check the joints, or name another frame with --flange."
         )
     for finger in (left, right):
-        across_m = finger[0][finger[0, :, 2] > finger[0, :, 2].max() - _TIP_M, 0]
+        across_m = finger[0][finger[0, :, 2] > finger[0, :, 2].max() - TIP_M, 0]
         if abs(aside_m := (across_m.min() + across_m.max()) / 2) > _OFF_AXIS_M:
             raise InputError(
                 f"The fingertips of {asset.path} lie {1e3 * abs(aside_m):.0f} mm beside the "
@@ -231,25 +238,6 @@ def _fingers(
                 "rig's gripper.mount."
             )
     return flange_T_hand, pads, sides, gaps_m
-
-
-def _tip_gaps_m(track: FloatArray) -> FloatArray:
-    """Return the least y of a finger's tip at each opening, from its corners (openings, n, 3)."""
-    at_tip = track[..., 2] > track[..., 2].max(axis=1, keepdims=True) - _TIP_M
-    return np.asarray(np.where(at_tip, track[..., 1], np.inf).min(axis=1))
-
-
-def _corners(link: Link) -> FloatArray:
-    return np.vstack([solid.vertices for solid in spheres.solids(link)])
-
-
-def _polynomial(openings_m: FloatArray, positions: FloatArray) -> tuple[float, ...]:
-    """Return the fit of the lowest degree that is close, up to the fourth, which MuJoCo takes."""
-    for degree in range(1, 5):
-        fit = polynomial.polyfit(openings_m, positions, degree)
-        if np.abs(polynomial.polyval(openings_m, fit) - positions).max() < _FIT:
-            break
-    return tuple((fit.round(6) + 0.0).tolist())
 
 
 def _with_pad(link: Link, asset: Asset, hand_T_link: FloatArray) -> Link:

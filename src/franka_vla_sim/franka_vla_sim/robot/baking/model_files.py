@@ -23,6 +23,7 @@ from franka_vla_sim.robot.baking.asset import Asset
 from franka_vla_sim.robot.baking.gripper import baked_gripper
 
 BAKED_HEADING = "# `franka-vla bake` writes the rest of this file. Do not edit it.\n"
+_NOT_GUESSED = {"spheres", "fine_spheres", "finger_joints", "palm"}
 _ARM_HEADING = """\
 # An arm for franka-vla. docs/robots.md explains each key. After a change, run `franka-vla bake` on
 # this file. Before it moves a real arm, hold `limits` against the maker's data sheet.
@@ -59,7 +60,7 @@ def bake_asset(
         settings = guessed_arm(asset, name or "arm", flange)
     relative = os.path.relpath(asset_file.resolve(), out.resolve().parent)
     settings = settings.model_copy(update={"asset": relative})
-    typed = _yaml(settings.model_dump(mode="json", exclude={"spheres", "fine_spheres"}))
+    typed = _yaml(settings.model_dump(mode="json", exclude=_NOT_GUESSED))
     return _write(out, (_GRIPPER_HEADING if gripper else _ARM_HEADING) + typed, asset, settings)
 
 

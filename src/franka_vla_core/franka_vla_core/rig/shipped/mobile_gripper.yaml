@@ -1,0 +1,1 @@
+../../../../../config/rigs/mobile_gripper.yaml

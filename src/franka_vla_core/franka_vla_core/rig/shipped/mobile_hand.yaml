@@ -1,0 +1,1 @@
+../../../../../config/rigs/mobile_hand.yaml
