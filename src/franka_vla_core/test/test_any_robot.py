@@ -26,7 +26,11 @@ def camera(parent, translation=(0.1, 0, 0)):
 
 
 def test_every_model_file_is_shipped_by_name():
-    assert {path.stem for path in SHIPPED_FOLDER.iterdir()} == {*SHIPPED_ARMS, *SHIPPED_GRIPPERS}
+    assert {path.stem for path in SHIPPED_FOLDER.iterdir()} == {
+        *SHIPPED_ARMS,
+        *SHIPPED_GRIPPERS,
+        "omni_base",
+    }
 
 
 @pytest.mark.parametrize(
