@@ -37,6 +37,7 @@ def check_back_ends(
     out: Path | None,
 ) -> Iterator[Finding]:
     """Run the suite of each that is named, and then the expert on scenes from `first` on."""
+    rig.require_arm_and_gripper("The conformance suite")
     require_world(world_name or "mujoco")
     require_planner(planner_name or "cpu")
     scenes = [

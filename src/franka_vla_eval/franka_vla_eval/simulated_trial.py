@@ -30,6 +30,8 @@ from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
 from sim_datagen.user_files import UserFiles
 
+_OPEN_SHARE = 0.9
+"""A hand that is less open than this counts as closed."""
 _STEPS_OF_A_GOAL = 5
 """A script would reach, grasp, move, let go and withdraw."""
 _MORE_STEPS_OF_A_DRIVE = 2
@@ -122,7 +124,10 @@ class TrialRunner:
 
         def watch(tick: Tick) -> None:
             on_progress()
-            milestones.observe(robot.world_state, bool(tick.state.gripper_closed))
+            is_closed = bool(tick.state.gripper_closed)
+            if rig.embodiment.finger_joints:
+                is_closed = tick.state.fingers_m[0] < _OPEN_SHARE * rig.embodiment.finger_travel_m
+            milestones.observe(robot.world_state, is_closed)
             video.observe(robot.world_state)
 
         steps = settings.steps or trial_steps(scene.task, rig)

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from franka_vla_data.description import task_code
 from franka_vla_policy.learning.demonstrations import Span
 
-_TASKS_DECIDED_BY_PROMPT = ("pick_by_name",)
+_TASKS_DECIDED_BY_PROMPT = ("pick_by_name", "mobile_pick")
 _OPPOSITES = (
     ("open", "close"), ("open", "closed"), ("open", "shut"), ("push", "pull"), ("left", "right"),
     ("on", "off"), ("in", "out"), ("up", "down"), ("raise", "lower"), ("stack", "unstack"),

@@ -5,6 +5,7 @@ simulated one also says where every loose thing lay, what it is called, and how 
 """
 
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,6 +15,7 @@ from numpy.random import Generator
 from pydantic import BaseModel, Field, ValidationError
 
 from franka_vla_core.cameras.camera import CameraPose
+from franka_vla_core.embodiment.kinematics import Kinematics
 from franka_vla_core.pose import Pose
 from franka_vla_core.support.arrays import FloatArray, IntArray
 from franka_vla_policy.learning.demonstrations import Demonstrations, Span
@@ -126,21 +128,27 @@ class SideTargets:
         mounts = views.mounts
         if notes.looks.cameras.keys() >= set(views.names):
             mounts = np.array([notes.looks.cameras[name].matrix for name in views.names])
-        hands_m = views.kinematics.tcp_pose(joints_rad)[:, :3, 3]
+        hands_m, columns = views.kinematics.tcp_pose(joints_rad)[:, :3, 3], episode.columns
+        names, things_m = _things(notes.stage, columns.get("extra.object_poses"), len(states))
+        points_m = self._next_points(span, states, hands_m)
+        if "extra.grasp_point" in columns:  # They also serve where no gripper column tells.
+            given_m = np.stack([columns["extra.grasp_point"], columns["extra.goal_point"]], axis=1)
+            joints_T_world = _joints_T_world(views.kinematics, joints_rad[0], columns)
+            if given_m.any():
+                points_m = given_m @ joints_T_world[:3, :3].T + joints_T_world[:3, 3]
+            things_m = things_m @ joints_T_world[:3, :3].T + joints_T_world[:3, 3]
         return _EpisodeLabels(
-            self._next_points(span, states, hands_m),
-            views.poses(pictured_rad, mounts).astype(np.float32),
-            *_things(notes.stage, episode.columns.get("extra.object_poses"), len(states)),
+            points_m, views.poses(pictured_rad, mounts).astype(np.float32), names, things_m
         )
 
     def _next_points(self, span: Span, states: FloatArray, hands_m: FloatArray) -> FloatArray:
-        vectors, interface = self._shown.contract.vectors, self._shown.contract.policy
-        commanded_m = vectors.to_opening_m(self._shown.actions(span.rows)[:, -1])
+        vectors = self._shown.contract.vectors
+        commanded_m = vectors.to_opening_m(vectors.gripper_values(self._shown.actions(span.rows)))
         is_closed = commanded_m < vectors.threshold_m
         changes = np.diff(is_closed.astype(int), prepend=int(is_closed[0]))
         # Fingers that open on nothing only begin another try.
         holds = np.array(True)
-        if interface.state_layout != "joints":
+        if vectors.state_has_gripper:
             holds = vectors.state_opening_m(states) > _HOLDING_M
         points_m = np.full((len(states), 2, 3), np.nan)
         events = [np.flatnonzero(changes > 0), np.flatnonzero((changes < 0) & holds)]
@@ -151,6 +159,15 @@ class SideTargets:
             for frame in frames[::-1]:
                 points_m[: frame + 1, kind] = hands_m[frame]
         return points_m
+
+
+def _joints_T_world(
+    kinematics: Kinematics, first_rad: FloatArray, columns: Mapping[str, Any]
+) -> FloatArray:
+    """A mobile base's joints count from its start, and the simulator's columns from the scene."""
+    row = columns["extra.tcp_pose"][0].tolist()
+    in_world = Pose(translation=row[:3], quaternion_xyzw=row[3:]).matrix
+    return np.asarray(kinematics.tcp_pose(first_rad) @ np.linalg.inv(in_world))
 
 
 def _things(stage: _Stage, poses: Any, frames: int) -> tuple[list[tuple[str, int]], FloatArray]:
