@@ -14,6 +14,7 @@ def goal_scenes(
     rig: Rig, specs: Sequence[SceneSpec], on_progress: Callable[[int], None] = lambda _: None
 ) -> list[Scene]:
     """Build the scenes, and refuse a task without a goal at its first."""
+    rig.require_arm_and_gripper("A batch of worlds")
     scenes = []
     for spec in specs:
         scenes.append(build_scene(spec, rig))
