@@ -137,6 +137,15 @@ def test_the_benchmark_scores_a_server_on_its_own_platform(tmp_path, monkeypatch
         benchmark.Entrant.of("ws://127.0.0.1:1", None, None)
 
 
+def test_the_benchmark_refuses_an_edited_platform(monkeypatch, tmp_path):
+    assert all(map(benchmark.platform_rig, benchmark.PLATFORMS))
+    text = benchmark.SHIPPED_RIGS["mobile_hand"].read_text()
+    (tmp_path / "rig.yaml").write_text(text + "guards: {max_external_force_n: 80}")
+    monkeypatch.setitem(benchmark.SHIPPED_RIGS, "mobile_hand", tmp_path / "rig.yaml")
+    with pytest.raises(InputError, match="has been edited"):
+        benchmark.platform_rig("mobile_hand")
+
+
 def test_a_real_base_is_refused_by_name(franka_vla, tmp_path):
     run = ("run", "--server", "ws://127.0.0.1:1", "--prompt", "go", "--out", tmp_path / "run")
     assert "the mobile base omni_base" in franka_vla(*run, "--rig", "mobile_gripper")[1]

@@ -1,8 +1,10 @@
 """The mobile benchmark: two platforms and five skills, on fixed scenes that any lab gets alike."""
 
+import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import product
+from importlib.metadata import version
+from itertools import count, product, takewhile
 from pathlib import Path
 from typing import Literal, get_args
 
@@ -13,17 +15,21 @@ from franka_vla_core.rig import Rig, load_rig
 from franka_vla_core.rig.loading import SHIPPED_RIGS
 from franka_vla_core.support.documents import Document, validated
 from franka_vla_core.support.output import write_atomically
+from franka_vla_eval.conditions import Condition
 from franka_vla_eval.evaluation import Evaluation
-from franka_vla_eval.folder import TERMS_NAME, read_folder
-from franka_vla_eval.records import Attempt
+from franka_vla_eval.folder import TERMS_NAME, EvalFolder, read_folder
+from franka_vla_eval.records import Scenario, Trial
 from franka_vla_eval.results import wilson_interval
 from franka_vla_eval.scenes import SceneSelection
+from franka_vla_eval.signature import checksum
 from franka_vla_eval.simulated import SimulationOptions, evaluate_in_simulation
 from franka_vla_sim.scene_options import Split
+from franka_vla_sim.scenes import SCENE_VERSION
 
 BENCHMARK_VERSION = 1
 """Goes up whenever a platform, a scene, a seed, a time limit or a test of success changes."""
-PLATFORMS = ("mobile_gripper", "mobile_hand")
+PLATFORMS = {"mobile_gripper": "eaab81fcd8d9e64e", "mobile_hand": "d852a10cd531d26a"}
+"""Each shipped rig's checksum in this version."""
 SKILLS = ("mobile_open", "mobile_close", "mobile_pull", "mobile_push", "mobile_pick")
 FIRST_SEED = 2**49
 TABLE_NAME = "benchmark.json"
@@ -42,6 +48,16 @@ class Cell(Document):
     trials: int
     successes: int
     interval_95: tuple[float, float]
+    scenes: str
+    """A checksum of the trials' prompts."""
+
+
+class Entry(Document):
+    """What was scored on one platform."""
+
+    policies: dict[str, str]
+    """The checksum of each one's server."""
+    interface: PolicyInterface
 
 
 class Table(Document):
@@ -49,6 +65,8 @@ class Table(Document):
 
     version: Literal[1] = 1
     benchmark_version: int
+    mujoco_version: str
+    entries: dict[str, Entry]
     cells: list[Cell]
 
 
@@ -69,13 +87,29 @@ class Entrant:
                 "mobile_hand, whose policy section fits the server."
             )
         for platform in PLATFORMS:
-            rig = load_rig(SHIPPED_RIGS[platform])
+            rig = platform_rig(platform)
             if _same_robot(described, rig):
                 return cls(platform, server, _with_interface(rig, described.policy, server))
         raise InputError(
             f"{server} is for another robot than {' or '.join(PLATFORMS)}, which are the "
             "benchmark's. Score it with `franka-vla eval`."
         )
+
+
+def platform_rig(platform: str) -> Rig:
+    """In a clone the shipped rigs are files that a lab may well have edited."""
+    rig = load_rig(SHIPPED_RIGS[platform], apply_extrinsics=False)
+    if rig_checksum(rig) != PLATFORMS[platform]:
+        raise InputError(
+            f"config/rig.yaml or config/rigs/{platform}.yaml has been edited, so scores would not "
+            "compare with other labs'. Restore both, and keep your changes in a copy."
+        )
+    return rig
+
+
+def rig_checksum(rig: Rig) -> str:
+    text = rig.model_dump_json(exclude={"policy", "ros"})
+    return checksum(json.loads(text, parse_float=lambda number: round(float(number), 6)))
 
 
 def run_benchmark(
@@ -86,25 +120,35 @@ def run_benchmark(
     trials: int,
     options: SimulationOptions,
     blank_images: bool = False,
+    same_policies: Sequence[str] = (),
 ) -> None:
     """Score each entrant in its platform's folder, and write the table however that ends."""
     for skill in set(skills) - set(SKILLS):
         raise InputError(f"The benchmark has no task '{skill}'. Use {', '.join(SKILLS)}.")
+    if len({each.platform for each in entrants}) < len(entrants):
+        raise InputError("Two servers are for one platform. Run the command once for each.")
     scenes = SceneSelection(skills or SKILLS, _SPLITS, seed=FIRST_SEED, rooms=_SPLITS)
     try:
         for entrant in entrants:
             folder = _folder(out, entrant.platform)
-            evaluation = Evaluation([entrant.server], api_keys, entrant.rig, folder, trials)
+            known = read_folder(folder).terms.policies if (folder / TERMS_NAME).is_file() else {}
+            evaluation = Evaluation(
+                [entrant.server],
+                api_keys,
+                entrant.rig,
+                folder,
+                trials,
+                same_policies=[name for name in same_policies if name in known],
+            )
             evaluate_in_simulation(evaluation, scenes, options, blank_images)
     finally:
-        if cells := [cell for platform in PLATFORMS for cell in _cells(out, platform)]:
-            table = Table(benchmark_version=BENCHMARK_VERSION, cells=cells)
+        if (table := _table(out)).cells:
             write_atomically(out / TABLE_NAME, table.model_dump_json(indent=1) + "\n")
             print("", *table_lines(table), f"Table: {out.absolute() / TABLE_NAME}", sep="\n")
 
 
 def table_lines(table: Table) -> Iterator[str]:
-    """Yield a table for each policy, in Markdown. A mean needs all five skills."""
+    """Yield a table for each policy, in Markdown. A mean needs all five skills, tried alike."""
     yield f"Mobile benchmark, version {table.benchmark_version}"
     for key in dict.fromkeys((c.platform, c.policy, c.blank_images) for c in table.cells):
         own = [c for c in table.cells if (c.platform, c.policy, c.blank_images) == key]
@@ -116,7 +160,8 @@ def table_lines(table: Table) -> Iterator[str]:
             cells = {c.skill: c for c in own if (c.objects, c.rooms) == (objects, rooms)}
             counts = [f"{c.successes}/{c.trials}" if c else "" for c in map(cells.get, SKILLS)]
             mean = sum(cell.successes / cell.trials for cell in cells.values()) / len(SKILLS)
-            yield _row(objects, rooms, *counts, f"{mean:.0%}" if all(counts) else "")
+            is_whole = all(counts) and len({cell.trials for cell in cells.values()}) == 1
+            yield _row(objects, rooms, *counts, f"{mean:.0%}" if is_whole else "")
 
 
 def _row(*texts: str) -> str:
@@ -127,29 +172,57 @@ def _folder(out: Path, platform: str) -> Path:
     return out / f"{platform}-v{BENCHMARK_VERSION}"
 
 
-def _cells(out: Path, platform: str) -> Iterator[Cell]:
-    if not (_folder(out, platform) / TERMS_NAME).is_file():
-        return
-    groups: dict[tuple[str, bool, str, Split, Split], list[Attempt]] = {}
-    for trial, attempt in read_folder(_folder(out, platform)).scored.items():
-        player, scene = trial.player, trial.situation
-        for objects, rooms in product(_SPLITS, repeat=2):
-            if (scene.objects, scene.rooms) == (objects, rooms):
-                key = player.policy, player.blank_images, scene.task, objects, rooms
-                groups.setdefault(key, []).append(attempt)
-    for (policy, blank_images, skill, objects, rooms), attempts in sorted(groups.items()):
-        successes = sum(attempt.succeeded for attempt in attempts)
-        yield Cell(
-            platform=platform,
-            policy=policy,
-            blank_images=blank_images,
-            skill=skill,
+def _table(out: Path) -> Table:
+    folders = {
+        platform: read_folder(_folder(out, platform))
+        for platform in PLATFORMS
+        if (_folder(out, platform) / TERMS_NAME).is_file()
+    }
+    entries = {
+        platform: Entry(
+            policies={name: each.checksum for name, each in folder.terms.policies.items()},
+            interface=folder.terms.settings.rig.policy,
+        )
+        for platform, folder in folders.items()
+    }
+    return Table(
+        benchmark_version=BENCHMARK_VERSION,
+        mujoco_version=version("mujoco"),
+        entries=entries,
+        cells=[cell for each in folders.items() for cell in _cells(*each)],
+    )
+
+
+def _cells(platform: str, folder: EvalFolder) -> Iterator[Cell]:
+    """Only the benchmark's own scenes count, and only up to the first that has no score."""
+    players = sorted(
+        {trial.player for trial in folder.scored if not trial.player.blank_prompts}, key=str
+    )
+    for player, skill, objects, rooms in product(players, SKILLS, _SPLITS, _SPLITS):
+        scenario = Scenario(
+            task=skill,
             objects=objects,
             rooms=rooms,
-            trials=len(attempts),
-            successes=successes,
-            interval_95=wilson_interval(successes, len(attempts)),
+            condition=Condition(looks="randomized"),
+            scene_version=SCENE_VERSION,
         )
+        trials = (Trial(player=player, situation=scenario, seed=seed) for seed in count(FIRST_SEED))
+        if attempts := [
+            folder.scored[each] for each in takewhile(folder.scored.__contains__, trials)
+        ]:
+            successes = sum(attempt.succeeded for attempt in attempts)
+            yield Cell(
+                platform=platform,
+                policy=player.policy,
+                blank_images=player.blank_images,
+                skill=skill,
+                objects=objects,
+                rooms=rooms,
+                trials=len(attempts),
+                successes=successes,
+                interval_95=wilson_interval(successes, len(attempts)),
+                scenes=checksum({"prompts": [attempt.prompt for attempt in attempts]}),
+            )
 
 
 def _same_robot(contract: Contract, rig: Rig) -> bool:

@@ -22,7 +22,12 @@ from franka_vla_sim.layout import ArmFlaws, Joint, Layout, Part
 from franka_vla_sim.objects.item import COLOURS
 from franka_vla_sim.objects.library.catalogue import built_in_objects, loose_kinds
 from franka_vla_sim.randomization import Randomization, sample_looks
-from franka_vla_sim.rooms.planning import base_start, planned_room, stands_on_counter
+from franka_vla_sim.rooms.planning import (
+    base_start,
+    planned_room,
+    require_room_in_the_cell,
+    stands_on_counter,
+)
 from franka_vla_sim.scene_options import ObjectSet, Split, Start, split_of
 from franka_vla_sim.starts import varied_start
 from franka_vla_sim.tasks import Prop, Stage, Task
@@ -122,6 +127,7 @@ def _in_a_room(stage: Stage, spec: SceneSpec, rig: Rig) -> Layout:
     start_rad[joints.base] = x_m, *_ = base_start(stage.props, random)
     if spec.start == "varied":
         start_rad[joints.arm] += random.uniform(-_NEAR_HOME_RAD, _NEAR_HOME_RAD, joints.arm.stop)
+    require_room_in_the_cell(rig, stage.props, start_rad)
     rooms = spec.rooms or split_of(spec.objects)
     plan = planned_room(rig, stage.props, x_m, rooms, seeded(spec, "room"))
     stage.distractors = [each for each in stage.distractors if stands_on_counter(plan, each)]

@@ -1,109 +1,116 @@
-"""The rooms of a mobile base, and its robots in them."""
+"""Furniture, distractors and backdrops leave the work as it is, and in view."""
 
 from contextlib import closing
-from dataclasses import replace
-from itertools import product
-from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
-from test_scene_version import body, digest
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
-from franka_vla_sim.layout import Layout
+from franka_vla_sim.appearance.backdrops import add_backdrops, read_backdrops, seen_from
+from franka_vla_sim.appearance.room import Surroundings
+from franka_vla_sim.appearance.tables import drawn_outline
+from franka_vla_sim.randomization import Randomization
 from franka_vla_sim.scenes import SceneSpec, build_scene
-from franka_vla_sim.stored import rebuilt_scene, scene_record
-from franka_vla_sim.tasks.loading import MOBILE_TASK_NAMES
+from franka_vla_sim.shifted import PLAIN
 from franka_vla_sim.worlds import open_world
 
-GRIPPER, HAND = (load_rig(Path(name)) for name in ("mobile_gripper", "mobile_hand"))
-SCENES = [
-    build_scene(SceneSpec(task=task, seed=seed, objects=objects), GRIPPER)
-    for seed, (task, objects) in enumerate(
-        product(MOBILE_TASK_NAMES * 2, ("blocks", "unseen-blocks"))
+RIG = load_rig(None, {"randomization": {"clutter": [1, 1], "backdrop_share": 1}})
+FIXED = ["front_1", "front_2"]
+SIZE = (160, 120)
+
+
+@pytest.fixture(scope="module")
+def world():
+    with closing(open_world(RIG, SIZE)) as opened:
+        yield opened
+
+
+def scene(task, seed, varied, **more):
+    randomization = varied.model_copy(update=more)
+    return build_scene(SceneSpec(task=task, seed=seed, randomization=randomization), RIG)
+
+
+def part_pixels(world, shown):
+    world.reset(shown.layout, shown.looks)
+    labels, names = world.render_labels(world.state(), FIXED), {p.name for p in shown.layout.parts}
+    return sum(
+        np.isin(each.segments, [n for n, name in each.names.items() if name in names]).sum()
+        for each in labels.values()
     )
-]
 
 
-def test_seeds_draw_what_they_drew():
-    """If this fails, raise `SCENE_VERSION` and `BENCHMARK_VERSION`."""
-    drawn = [
-        (
-            each.layout.floor_plan.model_dump(),
-            each.layout.start_rad,
-            each.prompt,
-            *((part.pose.matrix, body(part)) for part in each.layout.parts),
-        )
-        for each in SCENES
-    ]
-    assert digest(drawn) == "af0e46024ce31026"
+@pytest.mark.parametrize("task", ["pick_by_name", "open_drawer", "pull_with_tool"])
+def test_the_fullest_room_hides_no_part_and_each_stands_on_the_table(world, task):
+    for seed in range(3):
+        furnished = scene(task, seed, PLAIN, rooms=True)
+        assert part_pixels(world, furnished) > 0.9 * part_pixels(world, scene(task, seed, PLAIN))
+        outline = drawn_outline(RIG, furnished.looks.room).astype(np.float32)
+        for part in furnished.layout.parts:
+            assert cv2.pointPolygonTest(outline, part.pose.translation[:2], True) > 0.03
 
 
-def test_the_robot_starts_1_to_1_5_m_from_the_object_and_faces_it_roughly():
-    for scene in SCENES:
-        x, y, yaw = scene.layout.start_rad[7:]
-        ahead_m = scene.layout.parts[-1].pose.translation[:2] - np.array([x, y])
-        assert 1 - 1e-5 <= np.hypot(*ahead_m) <= 1.5
-        assert abs(np.arctan2(*ahead_m[::-1]) - yaw) < 0.55
+def test_distractors_change_no_task_and_cannot_be_what_the_prompt_means():
+    counts = []
+    for seed in range(12):
+        crowded, bare = (scene("pick_place", seed, Randomization(), distractors=d) for d in (1, 0))
+        assert (crowded.prompt, crowded.layout.parts) == (bare.prompt, bare.layout.parts)
+        assert (crowded.layout.start_rad, bare.layout.distractors) == (bare.layout.start_rad, ())
+        for other in crowded.stage.distractors:
+            assert not any(other.item.resembles(prop.item) for prop in crowded.stage.props)
+        counts.append(len(crowded.layout.distractors))
+    assert max(counts) >= 3
+    tidy = scene("clear_table", 0, Randomization())
+    room = Surroundings(RIG, tidy.layout, tidy.looks)
+    assert (tidy.layout.distractors, list(room.marks.meshes())) == ((), [])
+    assert all(mesh.vertices[:, 2].max() < 0.005 for _, mesh in room.on_table.meshes())
 
 
-def test_each_seed_has_its_own_room_and_the_splits_share_no_kind():
-    plans = [scene.layout.floor_plan for scene in SCENES]
-    assert len({plan.walls for plan in plans}) == len(plans)
-    seen, unseen = (
-        {kind for plan in half for kind in (plan.counter_kind, *(f.kind for f in plan.furniture))}
-        for half in (plans[::2], plans[1::2])
-    )
-    assert min(len(seen), len(unseen)) >= 6
-    assert not seen & unseen
-    other = build_scene(SCENES[0].spec.model_copy(update={"rooms": "unseen"}), GRIPPER).layout
-    assert other.floor_plan.counter_kind in unseen
-    assert other.parts == SCENES[0].layout.parts
+def photograph(folder, rig=RIG):
+    """A plain green photo, with a red patch where the arm stood."""
+    rgb, on_arm = np.full((120, 160, 3), (90, 200, 120), np.uint8), np.zeros((120, 160), bool)
+    rgb[20:40, 70:90], on_arm[20:40, 70:90] = (255, 0, 0), True
+    lens = rig.cameras["front_1"].intrinsics.pinhole(SIZE)
+    return add_backdrops(folder, rig, {"front_1": (rgb, lens, on_arm)})
 
 
-def test_a_stored_scene_keeps_its_room():
-    spec, notes = scene_record(SCENES[0])
-    assert "rooms" not in spec
-    rebuilt = rebuilt_scene(SCENES[0].spec, GRIPPER, "", notes).layout
-    assert rebuilt.floor_plan == SCENES[0].layout.floor_plan
-    assert rebuilt.start_rad == SCENES[0].layout.start_rad
+def test_a_backdrop_stands_behind_the_robot_and_takes_its_shadow(world, tmp_path):
+    photograph(tmp_path)
+    shown = scene("stack", 0, PLAIN, backdrops=tmp_path)
+    world.reset(shown.layout, shown.looks)
+    frames, labels = world.render(world.state(), FIXED), world.render_labels(world.state(), FIXED)
+    in_front = cv2.dilate((labels["front_1"].segments > 1).astype(np.uint8), np.ones((3, 3))) > 0
+    behind = frames["front_1"].rgb[~in_front].astype(float)
+    assert behind[:, 0] / behind[:, 1] == pytest.approx(0.45, abs=0.06)
+    assert 0.005 < np.mean(behind[:, 1] < 0.85 * np.median(behind[:, 1])) < 0.3
+    arm = frames["front_1"].rgb[labels["front_1"].segments == 4].mean(axis=0)
+    assert arm[0] > 0.8 * arm[1]
+    assert np.median(frames["front_2"].rgb[..., 0] / (frames["front_2"].rgb[..., 1] + 1.0)) > 0.9
 
 
-def test_a_mobile_task_needs_a_base_and_only_mujoco_has_one():
-    with pytest.raises(InputError, match="needs a mobile base"):
-        build_scene(SceneSpec(task="mobile_pick", seed=0), load_rig())
-    with pytest.raises(InputError, match=r"The world warp .* omni_base"):
-        open_world(GRIPPER, world="warp")
+def test_photos_are_added_and_those_of_a_moved_camera_are_refused(tmp_path):
+    (first,), (second,) = photograph(tmp_path / "photos"), photograph(tmp_path / "photos")
+    first.unlink()
+    assert [each.file for each in read_backdrops(first.parent, RIG)["front_1"]] == [second]
+    x, y, z = RIG.cameras["front_1"].pose.translation
+    moved = load_rig(None, {"cameras": {"front_1": {"pose": {"translation": [x, y, z + 0.1]}}}})
+    with pytest.raises(InputError, match="taken 10 cm and 0° from where the rig has front_1"):
+        read_backdrops(first.parent, moved)
+    second.unlink()
+    assert photograph(first.parent, moved) == [first]
+    assert len(read_backdrops(first.parent, moved)["front_1"]) == 1
+    with pytest.raises(InputError):
+        photograph(tmp_path)
+    assert [each.name for each in tmp_path.iterdir()] == ["photos"]
 
 
-def test_the_counter_stops_the_base():
-    scene = build_scene(SceneSpec(task="mobile_pick", seed=0, objects="blocks"), GRIPPER)
-    joints, speeds = np.array(GRIPPER.home_rad), np.eye(10)[7] * 0.3
-    with closing(open_world(GRIPPER)) as world:
-        world.reset(replace(scene.layout, start_rad=GRIPPER.home_rad), scene.looks)
-        for step in range(60):
-            world.step(joints + speeds * step / 60, speeds, False)
-        state = world.state()
-    assert {"link0", "table"} in [{each.first, each.second} for each in state.contacts]
-    assert state.joints_rad[7] < 0.25
-    assert np.linalg.norm(state.external_force_n) > GRIPPER.guards.max_external_force_n
-
-
-def test_each_finger_joint_moves_alone_and_where_the_kinematics_says():
-    start, robot = np.array(HAND.home_rad), HAND.embodiment
-    start[7:10] = 0.2, -0.3, 0.7
-    with closing(open_world(HAND)) as world:
-        for joint in range(10, 26):
-            world.reset(Layout(tuple(start)), SCENES[0].looks)
-            target = start + np.eye(26)[joint] * (
-                0.05 if joint == 15 else -0.05
-            )  # not into each other
-            for _ in range(15):
-                world.step(target, 0 * target, False)
-            state = world.state()
-            np.testing.assert_allclose(state.joints_rad, target, atol=0.01)
-        data = world.ideal._physics.data
-        for name, pose in robot.body_poses(state.joints_rad, state.fingers_m).items():
-            if name not in ("base", "flange"):
-                np.testing.assert_allclose(data.body(name).xpos, pose[:3, 3], atol=1e-6)
+@pytest.mark.parametrize("size", [(160, 120), (64, 64), (100, 40)])
+def test_a_backdrop_fits_a_picture_of_any_shape(tmp_path, size):
+    camera, rgb = RIG.cameras["front_1"], np.zeros((120, 160, 3), np.uint8)
+    rgb[:30, :40] = 255
+    photo = rgb, camera.intrinsics.pinhole(SIZE), np.zeros((120, 160), bool)
+    add_backdrops(tmp_path, RIG, {"front_1": photo})
+    (backdrop,) = read_backdrops(tmp_path, RIG)["front_1"]
+    shown = seen_from(backdrop, camera.pose, camera.intrinsics.pinhole(size), 0)
+    assert np.array_equal(shown, cv2.resize(rgb, size, interpolation=cv2.INTER_AREA))

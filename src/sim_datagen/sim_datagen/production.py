@@ -128,6 +128,7 @@ def record_episode(
     if spec.rig.beyond_an_arm:
         extras |= study_values(shown.states, scene, spec.rig, spec.description.extras)
     odometry = Odometry(spec.rig.embodiment.kinematics, scene.layout.start_rad)
+    extras["joint_velocities_rad_s"] = odometry.reported_rates(extras["joint_velocities_rad_s"])
     extras[TASK_EXTRA] = np.full((len(shown.states), 1), float(task_code(task)))
     stored_scene, notes = scene_record(scene, users_spec)
     notes |= more_notes

@@ -41,6 +41,9 @@ def benchmark(
     server_key: Annotated[
         list[str] | None, typer.Option(metavar="NAME=KEY", help="As for eval.")
     ] = None,
+    same_policy: Annotated[
+        list[str] | None, typer.Option(metavar="NAME", help="As for eval.")
+    ] = None,
 ) -> None:
     """Score policies on the mobile benchmark: platform by skill, on seen and unseen scenes.
 
@@ -61,4 +64,6 @@ def benchmark(
             entrants.append(Entrant.of(text, policy.announcement.contract, own))
     options = SimulationOptions(workers=workers, ray_address=ray)
     with exit_on_signals("No finished trial is lost: the same command continues."):
-        run_benchmark(entrants, keys, out, task or [], trials, options, blank_images)
+        run_benchmark(
+            entrants, keys, out, task or [], trials, options, blank_images, same_policy or []
+        )

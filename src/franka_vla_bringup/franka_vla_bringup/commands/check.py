@@ -92,12 +92,15 @@ def check(
         return
 
     from franka_vla_core.rig import load_rig
+    from franka_vla_core.rig.schema import REAL_ROBOT
     from franka_vla_core.support.output import require_unused_folder
 
     if robot_computer:
         from franka_vla_client.robot_computer import check_robot_computer
 
-        findings = check_robot_computer(load_rig(rig_file, apply_extrinsics=False))
+        rig = load_rig(rig_file, apply_extrinsics=False)
+        rig.require_arm_and_gripper(REAL_ROBOT)
+        findings = check_robot_computer(rig)
         _require_passed(findings, "Not fit to run the driver")
         return
     rig = load_rig(rig_file)

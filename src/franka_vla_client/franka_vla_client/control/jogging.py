@@ -42,7 +42,7 @@ class Jogger:
     """
 
     def __init__(self, rig: Rig) -> None:
-        rig.require_arm_and_gripper("Moving the hand by twists, as in teleoperation,")
+        rig.require_arm_and_gripper("The end_effector action space")
         self._limits, self._step_s = rig.command_limits, rig.policy.step_s
         lowest_rad, highest_rad = rig.target_range_rad
         self._lowest_rad = np.maximum(lowest_rad, self._limits.lower_rad + LIMIT_MARGIN_RAD)

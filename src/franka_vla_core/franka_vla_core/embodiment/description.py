@@ -16,6 +16,7 @@ from franka_vla_core.support.documents import Document
 
 MIN_ARM_JOINTS, MAX_ARM_JOINTS = 6, 12
 MAX_FINGER_JOINTS = 30
+BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 HAND = "hand"
 FINGERS = ("left_finger", "right_finger")
 
@@ -141,6 +142,7 @@ class MobileBase(JointGroup):
 
     version: Literal[1] = 1
     name: ModelName
+    joint_names: tuple[str, ...] = BASE_JOINTS
     height_m: PositiveFloat
     """From the floor to the arm's base frame, whose z axis it turns about."""
     body: Link

@@ -55,7 +55,6 @@ class Embodiment:
         groups = [each for each in (base, self.finger_joints) if each]
         self.motors = _joined([arm.motors, *(each.motors for each in groups)])
         self._overshoot = _joined([arm.baked.overshoot, *(each.overshoot for each in groups)])
-        self.joint_names = sum((each.joint_names for each in groups), arm.joint_names)
         self.finger_travel_m = gripper.baked.finger_travel_m
         hand, *fingers = gripper.baked.links
         self.flange_T_hand = mount.matrix @ hand.pose.matrix
@@ -72,6 +71,7 @@ class Embodiment:
             base=base and base.name,
             finger_joints=self.finger_joints.joint_names if self.finger_joints else (),
         )
+        self.joint_names = arm.joint_names + self.chain.joint_labels[len(arm.joint_names) :]
         self.kinematics = Kinematics(self.chain)
         self.limits, self.joint_count = self.kinematics.limits, self.kinematics.joint_count
         self.arm_links = tuple(link.name for link in arm.baked.links)

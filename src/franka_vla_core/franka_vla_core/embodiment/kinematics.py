@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.spatial.transform import Rotation
 
-from franka_vla_core.embodiment.description import ModelName
+from franka_vla_core.embodiment.description import BASE_JOINTS, ModelName
 from franka_vla_core.embodiment.limits import Limits
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray
@@ -14,7 +14,6 @@ from franka_vla_core.support.documents import SparseDocument
 
 LIMIT_MARGIN_RAD = 0.05
 """Planned poses keep this far from the ends of each joint's range."""
-BASE_JOINTS = ("base_x", "base_y", "base_yaw")
 _TOLERANCE = 1e-5
 _DAMPING = 1e-4
 _MAX_STEP_RAD = 0.3
@@ -65,6 +64,12 @@ class Chain(SparseDocument):
 
     def unit(self, joint: int) -> str:
         return "m" if self.base and joint - len(self.joints) in (0, 1) else "rad"
+
+    @property
+    def readable_units(self) -> list[tuple[float, str]]:
+        """For each joint, the factor to degrees or millimetres, and that unit."""
+        units = {"m": (1e3, " mm"), "rad": (float(np.degrees(1)), "°")}
+        return [units[self.unit(joint)] for joint in range(len(self.joint_labels))]
 
 
 class Kinematics:

@@ -63,7 +63,7 @@ def spliced(
     done = np.minimum(np.arange(1, len(targets) + 1) / blend_steps, 1)[:, None]
     blended = targets + offset_rad * (1 - done**2 * (3 - 2 * done))
     # An arm that is ahead of the new chunk would otherwise carry its lead past the chunk's goal.
-    corners_rad = np.vstack([junction_rad, targets])
+    corners_rad = np.unique(np.vstack([junction_rad, targets]), axis=0)
     for step in range(blend_steps - 1):
         blended[step] = _nearest_between(corners_rad, blended[step])
     joint_range = config.target_range_rad
@@ -81,7 +81,10 @@ def _nearest_between(corners_rad: FloatArray, joints_rad: FloatArray) -> FloatAr
     A range for each joint would not do: its corners are poses that the policy never asked for.
     """
     system = np.vstack([(corners_rad - joints_rad).T, np.ones(len(corners_rad))])
-    weights = nnls(system, np.r_[np.zeros(len(joints_rad)), 1.0])[0]
+    try:
+        weights = nnls(system, np.r_[np.zeros(len(joints_rad)), 1.0])[0]
+    except (RuntimeError, np.linalg.LinAlgError):  # Corners in a line can defeat it.
+        return np.asarray(corners_rad[np.abs(system[:-1]).sum(axis=0).argmin()])
     return np.asarray(weights @ corners_rad / weights.sum())
 
 

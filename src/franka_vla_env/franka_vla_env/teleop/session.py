@@ -35,6 +35,7 @@ class TeleopOptions:
 
 def teleoperate(backend: RobotBackend, options: TeleopOptions, stop: threading.Event) -> None:
     """Run until the operator quits. A fault of the real arm is raised, once it is at rest."""
+    backend.rig.require_arm_and_gripper("Teleoperation")
     seen = {name: backend.contract.cameras[name] for name in backend.rig.policy.cameras}
     description = Description(
         format=options.format,

@@ -52,7 +52,7 @@ class Steering:
 
     def _homewards(self) -> FloatArray:
         rig, start_rad = self._rig, self._episode.stream.target_rad
-        way_rad = np.clip(rig.home_rad, *rig.target_range_rad) - start_rad
+        way_rad = np.clip(rig.arm.home_rad, *rig.target_range_rad) - start_rad
         scale = min(rig.motion.limit_scale, HOMING_LIMIT_SCALE)
         step_rad = SPEED_SHARE * scale * rig.arm.limits.velocity_rad_s * rig.policy.step_s
         return np.asarray(start_rad + way_rad / max((np.abs(way_rad) / step_rad).max(), 1))

@@ -114,7 +114,7 @@ def _state_problems(state: Spread, rig: Rig) -> Iterator[str]:
                 "its states write each rotation with the other sign. Set "
                 f"policy.hand_pose.state_sign to {-form.state_sign}"
             )
-    if rig.policy.state_layout != "joints":
+    if vectors.state_has_gripper:
         gripper = rig.policy.gripper
         in_metres = rig.policy.state_layout == "joints_fingers"
         ends = (0, vectors.finger_travel_m) if in_metres else (gripper.closed, gripper.open)
@@ -163,7 +163,9 @@ def _action_problems(state: Spread, action: Spread, rig: Rig) -> Iterator[str]:
             f"as {mode}, its actions reach {share:.2g} times the arm's full speed. Set "
             "policy.action_mode and its scales"
         )
-    yield from _gripper_problems(action, slice(-1, None), (gripper.closed, gripper.open), "action")
+    if vectors.has_gripper:
+        ends = gripper.closed, gripper.open
+        yield from _gripper_problems(action, slice(-1, None), ends, "action")
 
 
 def _gain(episodes: list[tuple[FloatArray, FloatArray]], rig: Rig) -> float:
@@ -173,7 +175,7 @@ def _gain(episodes: list[tuple[FloatArray, FloatArray]], rig: Rig) -> float:
     for states, actions in episodes:
         places = vectors.state_places(states)
         for first in range(0, len(states) - _WINDOW_STEPS, _WINDOW_STEPS):
-            chunk = actions[first : first + _WINDOW_STEPS, :-1]
+            chunk = actions[first : first + _WINDOW_STEPS, : vectors.gripper]
             ends = (convention.decode(chunk, places[first])[-1], places[first + _WINDOW_STEPS])
             start, wanted, reached = convention.landmarks(np.array([places[first], *ends]))
             asked.append(wanted - start)

@@ -1,6 +1,5 @@
 """The `inspect` command."""
 
-import math
 import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption, progress
 
 if TYPE_CHECKING:
+    from franka_vla_core.embodiment.kinematics import Chain
     from franka_vla_policy.inspection.report import Inspection
 
 
@@ -65,17 +65,23 @@ def inspect(
                 comparisons.append(compare(asked, shown, span, standing, steps_ago))
             show(len(comparisons))
     inspection = write_report(out, subject.announcement.label, comparisons, shown.contract.vectors)
-    print(*_summary(inspection), f"Report: {out.absolute() / 'report.html'}", sep="\n")
+    print(
+        *_summary(inspection, shown.contract.chain),
+        f"Report: {out.absolute() / 'report.html'}",
+        sep="\n",
+    )
 
 
-def _summary(inspection: "Inspection") -> list[str]:
+def _summary(inspection: "Inspection", chain: "Chain") -> list[str]:
     accuracy = inspection.accuracy
     episodes = ", ".join(f"{each.episode} ({each.standing})" for each in inspection.episodes)
-    joints = ", ".join(f"{math.degrees(each):.2f}°" for each in accuracy.policy.joints_rad)
+    errors = zip(accuracy.policy.joints_rad, chain.readable_units, strict=True)
+    joints = ", ".join(f"{scale * each:.2f}{unit}" for each, (scale, unit) in errors)
+    gripper = f"The gripper agrees in {accuracy.gripper_agreement:.0%} of steps."
     return [
         f"Episodes: {episodes}",
         f"Mean error at the fingertips: {1e3 * accuracy.policy.tcp_m:.1f} mm "
         f"(standing still: {1e3 * accuracy.standing_still.tcp_m:.1f} mm)",
         f"Mean error of each joint: {joints}",
-        f"The gripper agrees in {accuracy.gripper_agreement:.0%} of steps.",
+        *([] if chain.finger_joints else [gripper]),
     ]

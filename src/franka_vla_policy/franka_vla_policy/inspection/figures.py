@@ -6,27 +6,28 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
+from franka_vla_core.embodiment.kinematics import Chain
 from franka_vla_policy.inspection.predictions import Accuracy, Comparison
 
 _SHOWN, _PREDICTED, _STILL = "#1b2430", "#e8590c", "#adb5bd"
-_CROWDED = 14
+_CROWDED, _MOST_LEVEL_LABELS = 14, 8
 _LEAST_SPAN_M = 0.1
 
 
-def error_figure(accuracy: Accuracy, step_s: float) -> bytes:
+def error_figure(accuracy: Accuracy, chain: Chain, step_s: float) -> bytes:
     figure = Figure(figsize=(11, 3.2), layout="constrained")
     joints, ahead = figure.subplots(1, 2)
-    labels = [f"joint{index + 1}" for index in range(len(accuracy.policy.joints_rad))]
+    labels, scales = chain.joint_labels, np.array([scale for scale, _ in chain.readable_units])
     for side, errors, colour, label in (
         (-0.2, accuracy.policy, _PREDICTED, "policy"),
         (0.2, accuracy.standing_still, _STILL, "standing still"),
     ):
         places = np.arange(len(labels)) + side
-        joints.bar(places, np.degrees(errors.joints_rad), 0.4, color=colour, label=label)
+        joints.bar(places, scales * errors.joints_rad, 0.4, color=colour, label=label)
         times_s = step_s * np.arange(1, len(errors.tcp_by_step_m) + 1)
         ahead.plot(times_s, 1e3 * np.array(errors.tcp_by_step_m), ".-", color=colour)
-    joints.set_xticks(range(len(labels)), labels)
-    joints.set_ylabel("mean error, °")
+    joints.set_xticks(range(len(labels)), labels, rotation=90 * (len(labels) > _MOST_LEVEL_LABELS))
+    joints.set_ylabel("mean error, °" + " or mm" * bool(chain.base))
     joints.legend()
     ahead.set(xlabel="seconds into the chunk", ylabel="mean error at the fingertips, mm")
     ahead.set_ylim(bottom=0)
@@ -42,9 +43,10 @@ def episode_figure(comparison: Comparison, step_s: float) -> bytes:
     _draw_paths(left.add_subplot(projection="3d"), comparison)
     count = comparison.kinematics.joint_count
     chain = comparison.span.source.contract.chain
-    units = [{"m": (1e3, "mm"), "rad": (np.degrees(1), "°")}[chain.unit(j)] for j in range(count)]
+    units = chain.readable_units
     titles = [
-        f"{label}, {unit}" for label, (_, unit) in zip(chain.joint_labels, units, strict=True)
+        f"{label}, {unit.strip()}"
+        for label, (_, unit) in zip(chain.joint_labels, units, strict=True)
     ]
     scales = [scale for scale, _ in units] + [1e3] * (not chain.finger_joints)
     columns = 2 if count < _CROWDED else 4

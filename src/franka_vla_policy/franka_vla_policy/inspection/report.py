@@ -50,10 +50,11 @@ def write_report(
             for each in comparisons
         ],
     )
-    pictures = [error_figure(inspection.accuracy, step_s)]
+    chain = comparisons[0].span.source.contract.chain
+    pictures = [error_figure(inspection.accuracy, chain, step_s)]
     pictures += [episode_figure(each, step_s) for each in comparisons]
     template = Path(__file__).with_name("report.html.jinja")
-    page = render_report(template, inspection=inspection, pictures=pictures)
+    page = render_report(template, inspection=inspection, chain=chain, pictures=pictures)
     write_atomically(out / "inspection.json", inspection.model_dump_json(indent=2) + "\n")
     write_atomically(out / "report.html", page)
     return inspection

@@ -5,9 +5,8 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from franka_vla_core.embodiment.description import FINGERS, HAND, Link
+from franka_vla_core.embodiment.description import BASE_JOINTS, FINGERS, HAND, Link
 from franka_vla_core.embodiment.embodiment import FLANGE, Embodiment
-from franka_vla_core.embodiment.kinematics import BASE_JOINTS
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_sim.mujoco_world.geoms import (

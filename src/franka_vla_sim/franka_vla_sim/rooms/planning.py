@@ -9,6 +9,9 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.random import Generator
 
+from franka_vla_core.embodiment.obstacles import ObstacleField
+from franka_vla_core.embodiment.odometry import Odometry
+from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.sampling import seed
@@ -80,6 +83,25 @@ def planned_room(
     plan = plan.model_copy(update={"walls": _rectangle(low_m, high_m)})
     furniture = tuple(_furniture(plan, lane_m, split, random))
     return plan.model_copy(update={"furniture": furniture})
+
+
+def require_room_in_the_cell(rig: Rig, props: Sequence[Prop], start_rad: FloatArray) -> None:
+    """Refuse a rig whose workspace or obstacles, which count from the start, shut a prop out."""
+    workspace = rig.workspace
+    start_T_world = np.linalg.inv(Odometry(rig.embodiment.kinematics, start_rad).world_T_start)
+    for prop in props:
+        points_m = swept_corners(prop) @ start_T_world[:3, :3].T + start_T_world[:3, 3]
+        if (points_m != points_m.clip(workspace.min_m, workspace.max_m))[:, :2].any():
+            raise InputError(
+                f"The task's {prop.item.noun} stands outside the workspace, which for a mobile "
+                "base counts from its start. Widen workspace.min_m and max_m in the rig."
+            )
+        gaps_m = ObstacleField(workspace.obstacles).distances_m(points_m).min(axis=0)
+        if gaps_m.min(initial=np.inf) < workspace.obstacle_margin_m:
+            raise InputError(
+                f"The obstacle '{workspace.obstacles[gaps_m.argmin()].name}' stands where the "
+                f"task's {prop.item.noun} does, 1 to 1.5 m ahead of the base's start. Move it."
+            )
 
 
 def stands_on_counter(plan: FloorPlan, prop: Prop) -> bool:

@@ -10,7 +10,7 @@ from franka_vla_sim.objects.shapes import at, turned
 from franka_vla_sim.tasks.goal import Goal
 from franka_vla_sim.tasks.stage import Prop, Stage
 from franka_vla_sim.tasks.steps import Drive, Grasp, Operate, Reach, Release, Step, Withdraw
-from franka_vla_sim.tasks.success import joint_between
+from franka_vla_sim.tasks.success import held_between, joint_between
 from franka_vla_sim.tasks.task import Task
 
 _HANDLE_AHEAD_M = 0.47
@@ -77,8 +77,9 @@ def place_cart(stage: Stage, *, is_pulled: bool) -> tuple[Prop, Task]:
     travel_m = (-1 if is_pulled else 1) * 0.7 * CART_TRAVEL_M
     grasps = grasp, turned(grasp, pi)
     drive = Drive(travel_m, ("object",), speed_m_s=0.2)
-    steps: tuple[Step, ...] = Reach("object", grasps), Grasp("object"), drive, Release(), Withdraw()
+    steps: tuple[Step, ...] = Reach("object", grasps), Grasp("object"), drive
     enough_m = abs(travel_m) - _ROLLED_WITHIN_M
     ends = {"high": -enough_m} if is_pulled else {"low": enough_m}
     goal = Goal("object", grasps, travel_m)
-    return thing, Task((), steps, joint_between(thing, **ends), allows_distractors=False, goal=goal)
+    # It must be held, or blindly bumping it along with the base would do.
+    return thing, Task((), steps, held_between(thing, **ends), allows_distractors=False, goal=goal)

@@ -190,7 +190,7 @@ class Stage:
     def _misfit(self, pose: FloatArray, item: Item) -> str | None:
         workspace, point = self.rig.workspace, pose[:3, 3]
         to_walls = np.minimum(point - workspace.min_m, workspace.max_m - point)
-        if to_walls[:2].min() < _WORKSPACE_INSET_M:
+        if to_walls[:2].min() < _WORKSPACE_INSET_M and not self.rig.base:
             return "that is outside the workspace. Widen workspace.min_m and max_m in the rig"
         if problem := blocked(self.rig, point, item):
             return problem
@@ -213,8 +213,8 @@ def _reach_share(robot: Embodiment) -> float:
 def blocked(rig: Rig, point_m: FloatArray, item: Item) -> str | None:
     """Say what in the cell leaves no room for an item that stands on the table there."""
     workspace = rig.workspace
-    if abs(point_m[2] - workspace.table_z_m) > 1e-6:
-        return None
+    if rig.base or abs(point_m[2] - workspace.table_z_m) > 1e-6:
+        return None  # A mobile base's cell counts from its start, which is drawn later.
     if edges := workspace.table_edges:
         to_edges_m = np.minimum(point_m[:2] - edges.min_m, edges.max_m - point_m[:2])
         if to_edges_m.min() < item.radius_m:

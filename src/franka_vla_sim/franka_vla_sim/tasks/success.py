@@ -63,10 +63,18 @@ def stands_at(prop: Prop, mark: Prop, within_m: float) -> Success:
 def held_up(prop: Prop, by_m: float) -> Success:
     """Return the test that the fingers alone hold an object still, this far above its start."""
     return lambda state: (
-        touched_by(state, prop.name) == set(FINGERS)
-        and state.part_poses[prop.name][2, 3] > prop.pose[2, 3] + by_m
-        and state.part_speeds_m_s[prop.name] < _HELD_SPEED_M_S
+        _is_held_still(state, prop) and state.part_poses[prop.name][2, 3] > prop.pose[2, 3] + by_m
     )
+
+
+def held_between(prop: Prop, low: float = -np.inf, high: float = np.inf) -> Success:
+    """Return the test that the fingers alone hold a part still, with its joint in this range."""
+    return lambda state: _is_held_still(state, prop) and low <= state.part_joints[prop.name] <= high
+
+
+def _is_held_still(state: WorldState, prop: Prop) -> bool:
+    is_still = state.part_speeds_m_s[prop.name] < _HELD_SPEED_M_S
+    return is_still and touched_by(state, prop.name) == set(FINGERS)
 
 
 def joint_between(prop: Prop, low: float = -np.inf, high: float = np.inf) -> Success:

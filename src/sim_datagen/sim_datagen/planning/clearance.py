@@ -44,8 +44,14 @@ class Clearance:
         self._rig, robot = rig, rig.embodiment
         lower_m = rig.workspace.table_z_m - (GUARD_MARGIN_M - _TABLE_MARGIN_M)
         workspace = rig.workspace.model_copy(update={"table_z_m": lower_m})
-        if rig.base:  # The rig gives them from its start. They are among a scene's surroundings.
-            workspace = workspace.model_copy(update={"obstacles": ()})
+        if rig.base:  # Its rig counts from its start. Obstacles are among a scene's surroundings.
+            low_m, high_m = (
+                (-np.inf, -np.inf, workspace.min_m[2]),
+                (np.inf, np.inf, workspace.max_m[2]),
+            )
+            workspace = workspace.model_copy(
+                update={"obstacles": (), "min_m": low_m, "max_m": high_m}
+            )
         self._guard = CollisionModel(rig.model_copy(update={"workspace": workspace}))
         ends = FLANGE, robot.arm_links[0]
         groups = [

@@ -3,8 +3,7 @@
 version: 1
 name: omni_base
 height_m: 0.75
-joint_names: [base_x, base_y, base_yaw]  # in m, m and rad, from where the base started
-limits:
+limits:  # of x, y and yaw: in m, m and rad, from where the base started
   lower_rad: [-4.0, -4.0, -6.3]
   upper_rad: [4.0, 4.0, 6.3]
   velocity_rad_s: [1.0, 1.0, 1.6]
