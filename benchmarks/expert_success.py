@@ -23,7 +23,7 @@ from chosen_expert import add_expert_options, demonstrate_as_asked
 from franka_vla_core.embodiment.collision import CollisionModel
 from franka_vla_core.rig import Rig, load_rig
 from franka_vla_sim.scenes import SceneSpec, build_scene
-from franka_vla_sim.tasks.loading import TASK_NAMES
+from franka_vla_sim.tasks.loading import MOBILE_TASK_NAMES, TASK_NAMES
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import open_world
 from sim_datagen.expert import AttemptFailed
@@ -70,7 +70,7 @@ def report(task: str, split: str, results: list[dict[str, Any]], target: float) 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", nargs="+", default=TASK_NAMES)
+    parser.add_argument("--task", nargs="+", help="By default all, or with a base its five.")
     parser.add_argument("--objects", nargs="+", default=["seen", "unseen"])
     parser.add_argument("--seeds", type=int, default=200)
     parser.add_argument("--first-seed", type=int, default=10_000)
@@ -82,9 +82,9 @@ def main() -> None:
     rig, store, known = load_rig(arguments.rig), arguments.results, {}
     if store and store.exists():
         known = dict(map(json.loads, store.read_text().splitlines()))
-    met = []
+    met, tasks = [], arguments.task or (MOBILE_TASK_NAMES if rig.base else TASK_NAMES)
     with closing(open_world(rig)) as world:
-        for task, split in product(arguments.task, arguments.objects):
+        for task, split in product(tasks, arguments.objects):
             results = []
             for seed in range(arguments.first_seed, arguments.first_seed + arguments.seeds):
                 key = f"{task} {split} {seed} perturb={arguments.perturb} rig={arguments.rig}"

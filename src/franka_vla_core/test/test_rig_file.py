@@ -152,7 +152,8 @@ def test_a_shipped_rig_goes_by_its_name_and_never_moves_a_real_arm(tmp_path, mon
     monkeypatch.chdir(tmp_path)
     for file in files:
         assert load_rig(Path(file.stem)) == load_rig(file) != load_rig()
-        with pytest.raises(InputError, match=f"Copy .*{file.name}, describe your own"):
+        said = "omni_base" if load_rig(file).base else f"Copy .*{file.name}, describe your own"
+        with pytest.raises(InputError, match=said):
             require_own_rig(file.stem)
     Path("ur5e").write_text("arm: {model: fr3}")
     assert load_rig(Path("ur5e")).arm.model == "fr3"

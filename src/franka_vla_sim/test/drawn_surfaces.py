@@ -5,6 +5,7 @@ import trimesh
 from scipy.spatial import KDTree
 
 from franka_vla_sim.rendering.scenery import part_frame, scene_items
+from franka_vla_sim.tasks.success import between_fingers
 
 MAX_GAP_M = MAX_OVERLAP_M = 0.0025
 _SPACING_M = 0.001
@@ -17,6 +18,8 @@ def bowl_mesh():
 
 def misplacement(scene, state, rig):
     """Say which loose part floats, or is sunk into another or into the table; or return None."""
+    if not any(part.mobility == "free" for part in scene.layout.parts):
+        return None
     items, meshes, points = scene_items(rig, scene.layout, scene.looks), {}, {}
     for part in scene.layout.parts:
         if any(shape.collides for shape in part.shapes):
@@ -39,7 +42,7 @@ def misplacement(scene, state, rig):
             deep = own[apart_m > MAX_OVERLAP_M]
             if _is_inside(deep[:: 1 + len(deep) // 300], meshes[other]).any():
                 return f"{name} is sunk into {other}"
-        if gap_m > MAX_GAP_M:
+        if gap_m > MAX_GAP_M and not between_fingers(state, name):
             return f"{name} floats by {1e3 * gap_m:.1f} mm"
     return None
 

@@ -20,7 +20,7 @@ _FROM_BASE_M = 0.3
 _MAX_RADIUS_M, MAX_HEIGHT_M = 0.09, 0.11
 _UNDER_HAND_M = 0.045
 """A hand whose fingertips are at the table clears a thing this high."""
-_FINGER_ROOM_M, _GAP_M = 0.035, 0.02
+_FINGER_ROOM_M, _HAND_FINGER_ROOM_M, _GAP_M = 0.035, 0.075, 0.02
 _TRIES = 25
 
 
@@ -36,7 +36,8 @@ def draw_distractors(
         return placed
     # A model of a real thing takes seconds to prepare.
     quick = [kind for kind in kinds if not (isinstance(kind, LibraryObject) and kind.mesh)] or kinds
-    area, taken = _WorkArea(stage.props, task), {prop.name for prop in stage.props}
+    room_m = _HAND_FINGER_ROOM_M if rig.embodiment.finger_joints else _FINGER_ROOM_M
+    area, taken = _WorkArea(stage.props, task, room_m), {prop.name for prop in stage.props}
     for number in range(random.integers(*rig.randomization.distractors, endpoint=True)):
         item, name = quick[random.integers(len(quick))](random), f"distractor {number + 1}"
         colour = "" if item.has_own_colours else item.colour or str(random.choice(DRAWN_COLOURS))
@@ -60,7 +61,7 @@ def draw_distractors(
 class _WorkArea:
     """Where a task's things are, and where the hand brings them, as seen from above."""
 
-    def __init__(self, props: list[Prop], task: Task) -> None:
+    def __init__(self, props: list[Prop], task: Task, finger_room_m: float) -> None:
         corners_m = np.vstack([swept_corners(prop)[:, :2] for prop in props])
         corners_m = np.vstack([corners_m, *_goal_corners(props, task)])
         self._hull = cv2.convexHull(corners_m.astype(np.float32))
@@ -74,7 +75,7 @@ class _WorkArea:
                 goals_m = (by_name[step.anchor].pose @ np.array(step.poses))[:, :2, 3]
                 middle_m = goals_m.mean(axis=0)
                 spread_m = np.hypot(*(goals_m - middle_m).T).max()
-                circles.append((*middle_m, spread_m + max(held_m, _FINGER_ROOM_M)))
+                circles.append((*middle_m, spread_m + max(held_m, finger_room_m)))
         self._circles_m, self._props = np.array(circles), props
 
     def outside(self, radius_m: float, random: Generator) -> Iterator[tuple[float, float]]:
