@@ -67,6 +67,13 @@ def finger_fittings(finger: Triangles, hand_T_finger: FloatArray, seed: int) -> 
     return next(sketch.meshes())[1]
 
 
+def camera_strut(hand_T_lens: FloatArray, colour: Rgb) -> Triangles:
+    """Return a rod from behind a lens to the hand's root, in the optical frame."""
+    sketch = Sketch()
+    sketch.rod((0, 0, -0.012), np.linalg.inv(hand_T_lens)[:3, 3], 0.01, colour)
+    return next(sketch.meshes())[1]
+
+
 def status_lamps(base: Triangles, colour: Rgb) -> Triangles:
     """Return a strip on each side of the base, a third of the way up."""
     points_m, sketch = base.vertices[:, :3], Sketch()

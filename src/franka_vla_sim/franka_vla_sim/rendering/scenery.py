@@ -13,7 +13,12 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray, RgbImage
 from franka_vla_sim.appearance.looks import Looks, Surface, Texture
-from franka_vla_sim.appearance.robot_trim import arm_cables, finger_fittings, status_lamps
+from franka_vla_sim.appearance.robot_trim import (
+    arm_cables,
+    camera_strut,
+    finger_fittings,
+    status_lamps,
+)
 from franka_vla_sim.appearance.room import Surroundings
 from franka_vla_sim.appearance.sketch import Sketch
 from franka_vla_sim.appearance.textures import printed_matter, surface_image, tinted_image
@@ -120,9 +125,10 @@ def _robot(rig: Rig, looks: Looks, triangles_of: Callable[[Link], Triangles]) ->
         lamps = status_lamps(triangles_of(links[0]), own.lamp)
         items.append(RenderItem(links[0].part, links[0].name, lamps, Finish.GLOWING))
     for body in camera_bodies(rig):
-        housing = _tinted(
-            joined([shape_triangles(s, _ANODIZED) for s in body.shapes]), own.hand_tint
-        )
+        pieces = [shape_triangles(shape, _ANODIZED) for shape in body.shapes]
+        if rig.base and body.link == HAND:  # The head camera would see it hang in the air.
+            pieces.append(camera_strut(body.link_T_lens, _ANODIZED))
+        housing = _tinted(joined(pieces), own.hand_tint)
         items.append(RenderItem(WRIST_CAMERA, camera_frame(body.camera), housing, Finish.GLOSSY))
     return items
 
