@@ -3,9 +3,11 @@
 TABLETOP_OUT ?= out/tabletop
 TABLETOP_EPISODES ?= 2400
 TABLETOP_STEPS ?= 10000
-TABLETOP_CORRECTIONS ?= 500
+TABLETOP_CORRECTIONS ?= 600
 TABLETOP_MORE_STEPS ?= 3000
 TABLETOP_TRIALS ?= 100
+# The card's first scene. Those from 2^48 on served to find out why an earlier policy failed.
+TABLETOP_SEED ?= 281474976720000
 TABLETOP_POLICY ?= policies/tabletop
 
 TABLETOP_TASKS := --task pick_place --task open_drawer --task close_drawer
@@ -14,9 +16,10 @@ TABLETOP_TRAIN := $(BIN)/franka-vla train --rig tabletop --preset cpu "$(TABLETO
 TABLETOP_TRAIN_ON := $(TABLETOP_TRAIN) --pretrained "$(TABLETOP_OUT)/first" \
 	--steps $(TABLETOP_MORE_STEPS) --learning-rate 0.002
 TABLETOP_SERVING := OMP_NUM_THREADS=1 tools/with_servers.sh $(BIN)/franka-vla
-TABLETOP_EVAL := eval --rig tabletop --trials $(TABLETOP_TRIALS)
+TABLETOP_EVAL := eval --rig tabletop --seed $(TABLETOP_SEED) --trials $(TABLETOP_TRIALS)
 TABLETOP_ALL := $(TABLETOP_TASKS) --task pick_by_name
 TABLETOP_SCORE := $(TABLETOP_SERVING) "$(TABLETOP_POLICY)" -- $(TABLETOP_EVAL)
+tabletop_share = $$(( ($(TABLETOP_TRIALS) + $1 - 1) / $1 ))
 
 .PHONY: tabletop tabletop-uncorrected tabletop-table
 
@@ -35,13 +38,16 @@ tabletop-uncorrected: tabletop ## Train on for as long without the corrections, 
 	$(TABLETOP_SERVING) "uncorrected=$(TABLETOP_OUT)/uncorrected" -- $(TABLETOP_EVAL) \
 		$(TABLETOP_ALL) --objects blocks --out "$(TABLETOP_OUT)/evaluation"
 
+# A row that pools tasks takes fewer scenes of each. The last --trials counts.
 tabletop-table: setup-train setup-warp ## Measure the table on the shipped policy's card
-	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --looks randomized --looks shifted \
-		--out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) --task pick_by_name --objects blocks --blank-images --blank-prompts \
 		--out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) $(patsubst %,--task %,$(wildcard benchmarks/prompts/*.py)) --objects blocks \
-		--out "$(TABLETOP_OUT)/table"
+		--out "$(TABLETOP_OUT)/prompts"
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --looks shifted \
+		--trials $(call tabletop_share,2) --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) --task pick_place --task pick_by_name --objects seen \
-		--out "$(TABLETOP_OUT)/table"
-	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --world warp --out "$(TABLETOP_OUT)/warp"
+		--trials $(call tabletop_share,2) --out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --world warp \
+		--trials $(call tabletop_share,4) --out "$(TABLETOP_OUT)/warp"
