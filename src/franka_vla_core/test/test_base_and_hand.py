@@ -155,3 +155,11 @@ def test_a_real_one_is_refused_by_name(tmp_path, text, said):
     (tmp_path / "lab.yaml").write_text(text)
     with pytest.raises(InputError, match=f"A real robot .* {said}"):
         require_own_rig(tmp_path / "lab.yaml")
+
+
+def test_a_distance_that_is_not_a_number_is_past_its_bound():
+    bounds = load_rig(None).jump_bounds
+    distances = np.zeros(7)
+    assert bounds.worst_beyond(distances) is None
+    distances[3] = np.nan
+    assert bounds.worst_beyond(distances) == 3

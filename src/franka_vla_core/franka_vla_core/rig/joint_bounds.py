@@ -28,7 +28,7 @@ class JointBounds:
     def worst_beyond(self, amounts: FloatArray) -> int | None:
         """Return the joint that is farthest past its bound, if any is past it."""
         shares = amounts / self.values
-        return int(shares.argmax()) if shares.max() > 1 else None
+        return None if shares.max() <= 1 else int(shares.argmax())  # NaN is within no bound.
 
     def stated(self, joint: int) -> str:
         return f"{self.keys[joint]} is {self.values[joint]}"
