@@ -102,11 +102,7 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
     if task and task.allows_distractors and spec.randomization.varies("distractors"):
         kinds = built_in_objects(spec.objects)
         stage.distractors = draw_distractors(stage, task, kinds, seeded(spec, "distractors"))
-    layout = layout_of(stage.props, spec, rig, stage.distractors)
-    if rig.base and stage.props:
-        layout = _in_a_room(stage, spec, rig)
-    elif spec.start == "varied":
-        layout = replace(layout, start_rad=varied_start(rig, stage.props, seeded(spec, "start")))
+    layout = (_in_a_room if rig.base and stage.props else _at_the_table)(stage, spec, rig)
     prompt = stage.choose(task.prompts) if task else ""
     if not all(prop.colour for prop in stage.props):
         prompt = " ".join(prompt.split())  # a colour's place in it may be empty
@@ -115,6 +111,13 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
         tidy = looks.room.model_copy(update={"has_litter": False})
         looks = looks.model_copy(update={"room": tidy})
     return Scene(spec, layout, looks, prompt, task, stage)
+
+
+def _at_the_table(stage: Stage, spec: SceneSpec, rig: Rig) -> Layout:
+    layout = layout_of(stage.props, spec, rig, stage.distractors)
+    if spec.start == "varied":
+        return replace(layout, start_rad=varied_start(rig, stage.props, seeded(spec, "start")))
+    return layout
 
 
 def _in_a_room(stage: Stage, spec: SceneSpec, rig: Rig) -> Layout:

@@ -86,6 +86,7 @@ class Kinematics:
         self.arm, self.base = slice(0, hinges), slice(hinges, hinges + 3 * bool(chain.base))
         self.fingers = slice(self.base.stop, self.joint_count)
         """These three are each group's columns in a row of joints."""
+        self._is_arm = np.arange(self.joint_count) < hinges
         self._is_mobile = chain.base is not None
         self.flange_T_tcp = chain.tcp.matrix
         self._last_T_flange = chain.flange.matrix
@@ -137,8 +138,7 @@ class Kinematics:
         self, base_T_tcp: FloatArray, joints_rad: FloatArray, towards_rad: FloatArray
     ) -> FloatArray:
         """Of the postures around `joints_rad` that keep its pose, return the nearest to another."""
-        is_arm = np.arange(self.joint_count) < self.arm.stop
-        towards_rad = np.where(is_arm, towards_rad, joints_rad)
+        towards_rad = np.where(self._is_arm, towards_rad, joints_rad)
         for _ in range(_SETTLING_ROUNDS):
             self_motions = np.linalg.svd(self.tcp_pose_and_jacobian(joints_rad)[1])[2][6:]
             swivels_rad = self_motions @ (towards_rad - joints_rad) * _SETTLING_GAIN
@@ -166,7 +166,7 @@ class Kinematics:
         The joints `pinned` are also drawn to `pinned_rad`. `weights` has a value for each of the
         six errors of the pose, and then for each of those joints.
         """
-        margins_rad = margin_rad * (np.arange(self.joint_count) < self.arm.stop)
+        margins_rad = margin_rad * self._is_arm
         lower, upper = self.limits.lower_rad + margins_rad, self.limits.upper_rad - margins_rad
         joints = np.clip(seed_rad, lower, upper) + np.zeros((*base_T_tcp.shape[:-2], 1))
         rows = np.zeros((*joints.shape[:-1], 6 + len(pinned), self.joint_count))

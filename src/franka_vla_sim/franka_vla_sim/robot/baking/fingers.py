@@ -9,6 +9,7 @@ from franka_vla_sim.objects.shapes import at
 from franka_vla_sim.robot.baking import spheres
 
 TIP_M = 0.01
+OFF_AXIS_M = 0.003
 _FIT = 2e-4
 
 

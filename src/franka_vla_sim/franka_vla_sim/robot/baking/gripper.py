@@ -25,6 +25,7 @@ from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.robot.baking import spheres
 from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking.fingers import (
+    OFF_AXIS_M,
     TIP_M,
     hand_frame,
     link_corners,
@@ -46,7 +47,6 @@ _STILL = 0.02
 """A hinge that turns by less than this over the stroke counts as fixed."""
 _SETTLING_S = 1.0
 _FACE_M = 0.0005
-_OFF_AXIS_M = 0.003
 _PAD_PROUD_M = 0.001
 _SLAB_M = 0.012
 
@@ -223,7 +223,7 @@ def _fingers(
     sides = {body: FINGERS[int(each[..., 1].mean() < 0)] for body, each in points.items()}
     left, right = sorted((points[body] for body in pads), key=lambda each: -each[..., 1].mean())
     gaps_m, other_gaps_m = tip_gaps_m(left), tip_gaps_m(right * (1, -1, 1))
-    if np.abs(gaps_m - other_gaps_m).max() > _OFF_AXIS_M or gaps_m.min() > _OFF_AXIS_M:
+    if np.abs(gaps_m - other_gaps_m).max() > OFF_AXIS_M or gaps_m.min() > OFF_AXIS_M:
         raise InputError(
             f"The fingers of {asset.path} close to {1e3 * gaps_m.min():.0f} and "
             f"{1e3 * other_gaps_m.min():.0f} mm from the flange's z axis. They must move alike and "
@@ -231,7 +231,7 @@ def _fingers(
         )
     for finger in (left, right):
         across_m = finger[0][finger[0, :, 2] > finger[0, :, 2].max() - TIP_M, 0]
-        if abs(aside_m := (across_m.min() + across_m.max()) / 2) > _OFF_AXIS_M:
+        if abs(aside_m := (across_m.min() + across_m.max()) / 2) > OFF_AXIS_M:
             raise InputError(
                 f"The fingertips of {asset.path} lie {1e3 * abs(aside_m):.0f} mm beside the "
                 "flange's z axis. Give --flange a frame on their axis, and put the offset in the "

@@ -12,6 +12,7 @@ from franka_vla_core.support.polyline import subdivided
 from franka_vla_sim.robot.baking import spheres
 from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking.fingers import (
+    OFF_AXIS_M,
     hand_frame,
     link_corners,
     stroke_polynomial,
@@ -20,7 +21,6 @@ from franka_vla_sim.robot.baking.fingers import (
 from franka_vla_sim.robot.bodies import located
 
 _SAMPLES_BETWEEN = 4
-_OFF_AXIS_M = 0.003
 _DIRECTIONS = trimesh.creation.icosphere(2).vertices
 
 
@@ -105,14 +105,14 @@ def _tip_tracks(
 
 def _openings_m(tracks: dict[int, FloatArray]) -> FloatArray:
     """Return half the width between the tips that pinch, which are those that move."""
-    moving = [each for each in tracks.values() if np.ptp(each, axis=0).max() > _OFF_AXIS_M]
+    moving = [each for each in tracks.values() if np.ptp(each, axis=0).max() > OFF_AXIS_M]
     gaps_m = [
         [tip_gaps_m(each * (1, side, 1)) for each in moving if side * each[-1, :, 1].mean() > 0]
         for side in (1, -1)
     ]
     if all(gaps_m):
         left_m, right_m = (np.min(side, axis=0) for side in gaps_m)
-        if np.abs(left_m - right_m).max() < _OFF_AXIS_M and left_m[0] <= 0 < left_m[-1]:
+        if np.abs(left_m - right_m).max() < OFF_AXIS_M and left_m[0] <= 0 < left_m[-1]:
             return np.asarray(left_m + right_m) / 2
     raise InputError(
         "Over finger_joints.pinch_rad, fingertips must part evenly from the flange's z axis, to "
