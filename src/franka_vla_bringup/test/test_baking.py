@@ -1,9 +1,14 @@
 """Assets as users write them, with one thing wrong or unusual in each."""
 
 import re
+from importlib.resources import files
 
 import pytest
 import yaml
+
+from franka_vla_core.embodiment.model_files import asset_path, shipped_gripper
+from franka_vla_sim.robot.baking.asset import Asset
+from franka_vla_sim.robot.baking.hand import hand_links
 
 AXES = ["0 0 1", "0 1 0", "0 1 0", "0 0 1", "0 1 0", "0 0 1"]
 LENGTHS_M = [0.1, 0.15, 0.4, 0.2, 0.2, 0.08, 0.04]
@@ -138,3 +143,30 @@ def test_a_plain_gripper_gets_a_pad_as_long_as_its_finger(bake):
     assert model["baked"]["links"][1]["collision"][-1]["size"] == pytest.approx(
         [0.019, 0.002, 0.049]
     )
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        (lambda hand: hand["joint_names"].reverse(), "one finger after another"),
+        (lambda hand: hand["joint_names"].__setitem__(0, "other"), "must list every joint"),
+        (lambda hand: hand["pinch_rad"].reverse(), "from closed to open"),
+    ],
+)
+def test_a_fault_in_a_copy_of_the_hand_is_named(franka_vla, tmp_path, change, message):
+    model = yaml.safe_load(
+        (files("franka_vla_core") / "embodiment/models/leap_hand.yaml").read_text()
+    )
+    del model["baked"]
+    change(model["finger_joints"])
+    (tmp_path / "hand.yaml").write_text(yaml.safe_dump(model))
+    assert message in franka_vla("bake", tmp_path / "hand.yaml")[1]
+
+
+def test_the_shipped_hand_is_what_its_asset_gives():
+    hand = shipped_gripper("leap_hand")
+    links, travel_m = hand_links(Asset(asset_path(hand.asset)), hand.finger_joints, hand.palm)
+    assert travel_m == pytest.approx(hand.baked.finger_travel_m, abs=1e-4)
+    for link, shipped in zip(links, hand.baked.links, strict=True):
+        assert link.name == shipped.name
+        assert link.pose.matrix == pytest.approx(shipped.pose.matrix, abs=1e-4)
