@@ -12,6 +12,7 @@ import numpy as np
 import pytest
 from small_demonstrations import PROMPT, write_dataset
 
+from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
 from franka_vla_core.policy import METADATA_KEY, read_announcement
 from franka_vla_core.rig import load_rig
@@ -19,6 +20,7 @@ from franka_vla_data.reader import Dataset
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.openpi_route import export as exporting
 from franka_vla_policy.openpi_route.export import SCRIPT_NAME, commands, export
+from franka_vla_policy.openpi_route.franka_pi05 import delta_mask
 
 FOREIGN = {
     "state_key": 'observation/"joints"\n',
@@ -177,3 +179,12 @@ def test_no_spelling_lets_a_second_option_win(words, monkeypatch):
     monkeypatch.setattr(sys, "argv", [SCRIPT_NAME, *words.split()])
     with pytest.raises(SystemExit):
         script["_options"]()
+
+
+@pytest.mark.parametrize(
+    ("rig", "joints", "columns"), [("mobile_gripper", 10, 11), ("mobile_hand", 26, 26)]
+)
+def test_every_joint_and_no_gripper_is_learned_as_an_offset(rig, joints, columns):
+    contract = Contract.of_rig(load_rig(Path(rig)))
+    settings = {"contract": contract.model_dump(), "floors": exporting._floors(contract.vectors)}
+    assert delta_mask(settings) == tuple(column < joints for column in range(columns))

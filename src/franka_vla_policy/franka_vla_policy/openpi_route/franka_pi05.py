@@ -34,7 +34,9 @@ Data = dict[str, Any]
 def delta_mask(settings: Data) -> tuple[bool, ...]:
     """Joint targets are learned as offsets from the state, and all other actions as they are."""
     has_targets = settings["contract"]["policy"]["action_mode"] == "absolute"
-    return (has_targets,) * (len(settings["floors"]["actions"]) - 1) + (False,)
+    has_hand = bool(settings["contract"].get("robot", {}).get("finger_joints"))
+    joints = len(settings["floors"]["actions"]) - 1
+    return (has_targets,) * joints + (has_targets and has_hand,)
 
 
 def request_of(interface: Data, state: Any, images: Data, prompt: str) -> Data:
