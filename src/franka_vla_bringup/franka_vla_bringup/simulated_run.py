@@ -16,7 +16,7 @@ from franka_vla_core.support.documents import validated
 from franka_vla_core.support.signals import stop_on_signals
 from franka_vla_core.transport.remote_policy import RemotePolicy
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
-from franka_vla_sim.scene_options import ObjectSet, Start
+from franka_vla_sim.scene_options import ObjectSet, Split, Start
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.stored import rebuilt_scene
 from franka_vla_sim.worlds import WorldName, open_world, require_world
@@ -40,6 +40,7 @@ class SceneChoice:
     user_objects: Path | None = None
     objects: ObjectSet | None = None
     start: Start | None = None
+    rooms: Split | None = None
 
     def scene(self, rig: Rig, announcement: Announcement) -> Scene:
         """Return a replay's recorded scene, unless the user asked for another."""
@@ -47,9 +48,8 @@ class SceneChoice:
         spec, recorded = self.spec(replay), self._recorded(replay)
         if replay is None or recorded is None:
             return build_scene(spec, rig)
-        if any(
-            getattr(recorded, key) != getattr(spec, key) for key in ("seed", "objects", "start")
-        ):
+        chosen = ("seed", "objects", "start", "rooms")
+        if any(getattr(recorded, key) != getattr(spec, key) for key in chosen):
             return build_scene(spec, rig)
         if self.user_objects and not recorded.user_objects:
             raise InputError(
@@ -65,6 +65,7 @@ class SceneChoice:
             seed=self.seed or 0,
             objects=self.objects or "seen",
             start=self.start or "varied",
+            rooms=self.rooms,
             user_objects=self.user_objects,
         )
         recorded = self._recorded(replay)

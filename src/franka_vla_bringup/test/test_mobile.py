@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -16,13 +17,17 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
 from franka_vla_data.reader import Dataset
 from franka_vla_eval import benchmark
+from franka_vla_eval.corrections.mistakes import TapedWorld
 from franka_vla_eval.simulated import SimulationOptions
 from franka_vla_policy.learning.action_spaces import action_space
+from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.replay import replay_server
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world
 from sim_datagen.expert import demonstrate
+from sim_datagen.expert.takeover import take_over
 from sim_datagen.job import GenerationSettings, generate_dataset
+from sim_datagen.planning.cpu_planner import CpuPlanner
 
 LENS = {"intrinsics": {"width": 32, "height": 24, "fx": 18, "fy": 18, "cx": 15.5, "cy": 11.5}}
 GRIPPER, HAND = (
@@ -151,3 +156,38 @@ def test_a_real_base_is_refused_by_name(franka_vla, tmp_path):
     assert "the mobile base omni_base" in franka_vla(*run, "--rig", "mobile_gripper")[1]
     with pytest.raises(InputError, match="the mobile base omni_base"):
         FrankaEnv(sim=False, config="mobile_gripper")
+
+
+@pytest.mark.parametrize("ticks", [60, 270])
+def test_the_expert_takes_over_a_base_wherever_it_stands(ticks):
+    scene = build_scene(SceneSpec(task="mobile_open", seed=0, objects="blocks"), GRIPPER)
+    with closing(open_world(GRIPPER)) as world:
+        targets_rad = demonstrate(scene, world, GRIPPER).targets_rad
+        taped = TapedWorld(world, scene, GRIPPER)
+        times = np.arange(ticks + 1) / 6
+        knots = np.vstack([scene.layout.start_rad, targets_rad]).T
+        path = np.column_stack([np.interp(times, range(len(each)), each) for each in knots])
+        path[:, 8] += np.minimum(times / 200, 0.04)
+        for position, move in zip(path[1:], np.diff(path, axis=0), strict=True):
+            taped.step(position, 60 * move, False)
+        restore = partial(taped.wind_back, ticks)
+        shown = take_over(scene, world, GRIPPER, CpuPlanner(GRIPPER), restore)
+    assert scene.succeeded(shown.states[-1])
+    assert (np.ptp(shown.targets_rad[:, 7]) > 0.3) == (ticks == 60)
+
+
+def test_a_policy_is_told_where_a_point_is_from_the_base_too():
+    views = Views(Contract.of_rig(GRIPPER), (32, 24))
+    joints = np.array([[*GRIPPER.arm.home_rad, 1.0, 2.0, np.pi / 2]])
+    hand, base = views.mover_poses(joints)[0]
+    np.testing.assert_allclose(np.linalg.solve(base, [1, 3, 0, 1]), [1, 0, 0, 1], atol=1e-9)
+    np.testing.assert_allclose(hand, GRIPPER.embodiment.kinematics.tcp_pose(joints[0]))
+    assert views.is_on_the_arm == [name == "wrist" for name in views.names]
+
+
+def test_rooms_are_chosen_for_a_run_and_refused_without_a_base():
+    choice = SceneChoice("pick_place", objects="blocks", rooms="unseen")
+    plan = build_scene(choice.spec(), GRIPPER).layout.floor_plan
+    assert plan.counter_kind in ("island", "workbench")
+    with pytest.raises(InputError, match="--rooms is for a mobile base"):
+        build_scene(choice.spec(), FIXED_HAND)

@@ -81,9 +81,9 @@ def test_data_that_need_the_prompt_get_a_policy_that_reads_it(
     # A point that a camera sees comes back where it is, in the frame of the hand.
     views, joints_rad = Views(shown.contract, SIZE), shown.states(np.array([20]))[:, :7]
     hand, point_m = views.kinematics.tcp_pose(joints_rad), np.array([[[0.5, -0.05, 0.03]]])
-    geometry = {network.CAMERA_POSES: views.poses(joints_rad), network.HAND_POSE: hand}
+    geometry = {network.CAMERA_POSES: views.poses(joints_rad), network.MOVER_POSES: hand[:, None]}
     pixels = torch.tensor(views.pixels(views.poses(joints_rad), point_m)).float()
-    offsets_m = policy.network._from_hand(
+    offsets_m = policy.network._from_movers(
         {key: torch.tensor(value).float() for key, value in geometry.items()},
         pixels,
         torch.tensor([[0.03]]),

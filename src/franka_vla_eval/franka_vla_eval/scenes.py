@@ -112,14 +112,12 @@ class SceneSelection:
         """Build a scene of each task, to refuse a bad name or file."""
         if self.first_seed > MAX_SEED:
             raise InputError(f"--seed must be at most {MAX_SEED}.")
-        if self.rooms and not rig.base:
-            raise InputError("--rooms is for a mobile base, and the rig has none. Leave it out.")
         for name in set(self.rooms) - set(get_args(Split)):
             raise InputError(f"--rooms takes seen or unseen, not '{name}'.")
         conditions = chosen_conditions(self.looks, self.sweeps)
         for task, objects in product(self.tasks.values(), self.object_sets):
             spec = SceneSpec(task=task, seed=0, objects=objects, user_objects=self.user_objects)
-            build_scene(spec, rig)
+            build_scene(spec.model_copy(update={"rooms": next(iter(self.rooms), None)}), rig)
         return [
             Scenario.model_validate(
                 {

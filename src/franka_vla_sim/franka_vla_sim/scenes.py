@@ -11,6 +11,7 @@ import numpy as np
 from numpy.random import Generator
 from pydantic import Field
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_core.rig.ranges import Ranges
@@ -98,6 +99,8 @@ def build_scene(spec: SceneSpec, rig: Rig) -> Scene:
     Raises:
         InputError: The task or a user's file is wrong, or its objects find no place.
     """
+    if spec.rooms and not rig.base:
+        raise InputError("--rooms is for a mobile base, and the rig has none. Leave it out.")
     stage, task = _staged(spec, rig)
     if task and task.allows_distractors and spec.randomization.varies("distractors"):
         kinds = built_in_objects(spec.objects)

@@ -16,7 +16,7 @@ from franka_vla_bringup.commands.options import (
 )
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.support.command_line import RigOption, progress
-from franka_vla_sim.scene_options import ObjectSet, Start
+from franka_vla_sim.scene_options import ObjectSet, Split, Start
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.scene_option import SceneOption, named_scene
 
@@ -53,6 +53,10 @@ def run(
     start: Annotated[
         Start | None,
         typer.Option(help="With --sim: where the arm starts. Default: as replayed, or varied."),
+    ] = None,
+    rooms: Annotated[
+        Split | None,
+        typer.Option(help="With --sim and a mobile base: its rooms. Default: as the objects."),
     ] = None,
     user_objects: Annotated[
         Path | None, typer.Option(metavar="FILE", help="With --sim: objects from your meshes.")
@@ -104,12 +108,12 @@ def run(
         from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation
 
         with step_progress() as on_tick:
-            choice = SceneChoice(task, seed, user_objects, objects, start)
+            choice = SceneChoice(task, seed, user_objects, objects, start, rooms)
             summary = run_in_simulation(rig, options, choice, latency, on_tick, world or "mujoco")
-    elif (world, task, seed, objects, start, user_objects, latency) != (None,) * 7:
+    elif (world, task, seed, objects, start, rooms, user_objects, latency) != (None,) * 8:
         raise InputError(
-            "--world, --task, --seed, --scene, --objects, --start, --user-objects and --latency "
-            "are for a simulation. Add --sim."
+            "--world, --task, --seed, --scene, --objects, --start, --rooms, --user-objects and "
+            "--latency are for a simulation. Add --sim."
         )
     else:
         summary = _run_on_the_arm(rig, rig_file, options)

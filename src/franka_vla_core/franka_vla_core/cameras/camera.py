@@ -127,6 +127,11 @@ class CameraPose(Pose):
     uncertainty_95: PoseRange | None = None
     """From calibration: the true pose lies this close with 95% confidence."""
 
+    @property
+    def is_on_the_arm(self) -> bool:
+        """Whether the arm's joints move it. One that is fixed, or rides on a base, is not."""
+        return self.parent not in ("base", "link0")
+
 
 @dataclass(frozen=True)
 class CameraFrame:

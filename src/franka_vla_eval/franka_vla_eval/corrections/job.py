@@ -92,7 +92,11 @@ def correct_policy(
     Each trial that goes wrong, and that the expert can finish, adds an episode to `out`. Pictures
     have the size that the policy was trained on, so that the dataset mixes with its others.
     """
-    rig.require_arm_and_gripper("The expert that takes over from a policy")
+    if rig.embodiment.finger_joints:
+        raise InputError(
+            f"The expert cannot take over a grasp of the hand {rig.gripper.model}, only a "
+            "gripper's. Generate more demonstrations with --perturb instead."
+        )
     if policy.has_contract and policy.notes:
         raise InputError(
             f"These corrections would not mix with the policy's data: {policy.notes[0]}. "

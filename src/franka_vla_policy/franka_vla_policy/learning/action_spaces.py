@@ -88,7 +88,7 @@ class HandOffsets(JointOffsets):
         )
         # An expert heads straight for its goal, so its exact place gives the goal away, and a
         # network would learn not to look. Only the height and the fingers stay exact.
-        if any(contract.cameras[name].pose.parent != "base" for name in contract.policy.cameras):
+        if any(contract.cameras[name].pose.is_on_the_arm for name in contract.policy.cameras):
             self.blurred_inputs = (0, 1, *range(3, 9 + len(self._elbow)))
 
     def inputs(self, states: FloatArray) -> FloatArray:

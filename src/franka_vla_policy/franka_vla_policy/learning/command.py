@@ -112,13 +112,14 @@ def train(
     from franka_vla_policy.learning.recipe import DEFAULT_STEPS
 
     changes = {"batch_size": batch_size, "learning_rate": learning_rate, "pretrained": pretrained}
-    needs_prompt = not ignore_prompts and need_for_prompts(shown.spans) is not None
+    is_simulated = all(span.task for span in shown.spans)
+    should_read = not ignore_prompts and (is_simulated or bool(need_for_prompts(shown.spans)))
     recipe = chosen_recipe(
         policy,
         preset,
         shown.contract,
         out,
-        needs_prompt,
+        should_read,
         seed=seed,
         tune=tune and tune.lower(),
         **changes,

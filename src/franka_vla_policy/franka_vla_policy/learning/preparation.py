@@ -60,7 +60,7 @@ def chosen_recipe(
     preset: str | None,
     contract: Contract,
     out: Path,
-    needs_prompt: bool = False,
+    should_read: bool = False,
     **changes: Any,
 ) -> Recipe:
     """Return a preset with each change that is not None.
@@ -77,7 +77,7 @@ def chosen_recipe(
         "preset": preset.lower(),
     }
     choice = validated(_Choice, named, _OPTIONS)
-    reads = known.reads_prompt if known else needs_prompt
+    reads = known.reads_prompt if known else should_read
     reads = reads and can_learn_to_read(choice.policy, choice.preset, contract)
     fields = preset_fields(choice.policy, choice.preset, contract, reads)
     if choice.policy == "pi05" and 0 < gpu_bytes() < _LEAST_BYTES_FOR_ALL_OF_PI05:

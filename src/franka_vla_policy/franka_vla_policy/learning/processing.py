@@ -70,7 +70,7 @@ class Processing:
                 network.WORDS: words.to(self._device),
                 network.PADDING: padding.to(self._device),
                 network.CAMERA_POSES: self._tensor(self._views.poses(joints_rad)),
-                network.HAND_POSE: self._tensor(self._views.kinematics.tcp_pose(joints_rad)),
+                network.MOVER_POSES: self._tensor(self._views.mover_poses(joints_rad)),
             }
         return batch
 

@@ -24,7 +24,6 @@ SETTINGS_NAME = "settings.json"
 JOINT_FLOOR_RAD = 0.05
 HAND_FLOOR_SHARE = 0.25
 _NEAR_DEPTH = 2
-_ON_BASE = ("base", "link0")
 _SLOTS = ("base_0_rgb", "left_wrist_0_rgb", "right_wrist_0_rgb")
 
 
@@ -121,7 +120,7 @@ def _slots(contract: Contract) -> dict[CameraName, str]:
             f"The dataset has {len(names)} cameras, and Pi 0.5 in openpi sees {len(_SLOTS)}. "
             "Generate one whose rig sets the others to null in policy.camera_keys."
         )
-    base = [name for name in names if contract.cameras[name].pose.parent in _ON_BASE][:1]
+    base = [name for name in names if not contract.cameras[name].pose.is_on_the_arm][:1]
     slots = _SLOTS if base else (*_SLOTS[1:], _SLOTS[0])
     return dict(zip([*base, *(name for name in names if name not in base)], slots, strict=False))
 

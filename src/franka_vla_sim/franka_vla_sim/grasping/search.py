@@ -46,7 +46,7 @@ def with_grasps(item: Item, rig: Rig) -> Item:
 
 def _gripper_key(rig: Rig) -> str:
     """A new calibration moves a camera too little to matter."""
-    on_arm = [pose for pose in rig.carried_cameras.values() if pose.parent != "link0"]
+    on_arm = [pose for pose in rig.carried_cameras.values() if pose.is_on_the_arm]
     cameras = [(pose.parent, (pose.matrix.round(2) + 0.0).tolist()) for pose in on_arm]
     settings = rig.gripper.force_n, rig.gripper.mount, rig.workspace.wrist_camera_radius_m
     return repr((_checksum(rig.embodiment.gripper), settings, cameras))

@@ -9,7 +9,7 @@ from franka_vla_core.embodiment.description import FINGERS
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.scenes import Scene
-from franka_vla_sim.tasks import Bring, Grasp, Reach, Release, touched_by
+from franka_vla_sim.tasks import Bring, Drive, Grasp, Reach, Release, touched_by
 from franka_vla_sim.tasks.steps import Step
 from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.world import World, WorldState
@@ -75,6 +75,8 @@ def _ways_on(
     opening = [Release()] if is_closed else []
     for first in sorted({0, *(index - 1 for index in grasps if index)}, reverse=True):
         reach, rest = steps[first], steps[first + 1 :]
+        if isinstance(reach, Drive):
+            yield None, None, [*opening, *steps[first:]]
         if not isinstance(reach, Reach):
             continue
         goals_m = (state.part_poses[reach.anchor] @ np.array(reach.poses))[:, :3, 3]

@@ -2,8 +2,8 @@
 
 Each picture becomes a grid of features, which knows nothing of the prompt. The prompt becomes a
 query for where the gripper next closes, and one for where it lets go. Each query's best cell is
-followed along its ray to a point in the frame of the hand. ACT gets those points, and what the
-cameras show there.
+followed along its ray to a point in the frame of the hand, and of any mobile base. ACT gets those
+points, and what the cameras show there.
 """
 
 from typing import Any
@@ -22,7 +22,7 @@ from franka_vla_policy.learning.grounding.views import Views
 from franka_vla_policy.learning.grounding.wordings import takes_sides
 from franka_vla_policy.learning.small_backbone import convolution
 
-WORDS, PADDING, CAMERA_POSES, HAND_POSE = "words", "padding", "camera poses", "hand pose"
+WORDS, PADDING, CAMERA_POSES, MOVER_POSES = "words", "padding", "camera poses", "mover poses"
 TRUE_PIXELS, TRUE_HEIGHTS = "true pixels", "true heights"
 """For training: of the two points, and then of each thing that `NAME_WORDS` asks for."""
 NAME_WORDS, NAME_PADDING = "name words", "name padding"
@@ -48,7 +48,7 @@ class GroundedAct(nn.Module):
         self.register_buffer("rays", torch.tensor(views.lenses).inverse().float(), persistent=False)
         # A fixed camera's whole picture would mostly help to learn the scenes by heart.
         self._overviews = [
-            i for i in range(cameras) if views.is_carried[i] or not any(views.is_carried)
+            i for i in range(cameras) if views.is_on_the_arm[i] or not any(views.is_on_the_arm)
         ]
         self.near = nn.Sequential(
             convolution(3, 32, 4, 4), convolution(32, 48, 3, 2), convolution(48, 48, 3, 1)
@@ -67,8 +67,9 @@ class GroundedAct(nn.Module):
         self.appearance = nn.Sequential(
             nn.Linear(_POINTS * seen + overview, 128), nn.LayerNorm(128), nn.GELU()
         )
+        places = _POINTS * cameras * (6 * views.mover_count + 1)
         self.summary = nn.Sequential(
-            nn.Linear(128 + _FEATURES + states + _POINTS * cameras * 7, _SUMMARY), nn.GELU(),
+            nn.Linear(128 + _FEATURES + states + places, _SUMMARY), nn.GELU(),
             nn.Linear(_SUMMARY, _SUMMARY), nn.GELU(),
         )  # fmt: skip
         inputs = {
@@ -155,7 +156,7 @@ class GroundedAct(nn.Module):
             off_m = (heights_m - batch[TRUE_HEIGHTS][:, :_POINTS].nan_to_num()).abs()
             loss = loss + (off_m * is_known[:, :_POINTS]).mean() / _HEIGHT_M
         pixels = moved_pixels((near @ cells + 0.5) * _CELL - 0.5, to_true)
-        offsets_m = self._from_hand(batch, pixels, heights_m.detach())
+        offsets_m = self._from_movers(batch, pixels, heights_m.detach())
         places = torch.cat([torch.asinh(offsets_m / _FINE_M), 5 * offsets_m], dim=3)
         overview = self.overview(far[:, self._overviews].flatten(0, 1)).reshape(count, -1)
         inputs = (
@@ -187,16 +188,16 @@ class GroundedAct(nn.Module):
         context = functional.interpolate(self.context(far), scale_factor=2)
         return self.features(self.mixing(near + context)).unflatten(0, both), far.unflatten(0, both)
 
-    def _from_hand(self, batch: dict[str, Any], pixels: Tensor, heights_m: Tensor) -> Tensor:
-        """Return where each pixel's ray reaches its height, in the frame of the hand."""
-        cameras, hand = batch[CAMERA_POSES], batch[HAND_POSE][:, None]
+    def _from_movers(self, batch: dict[str, Any], pixels: Tensor, heights_m: Tensor) -> Tensor:
+        """Return where each pixel's ray reaches its height, in the frame of each mover in turn."""
+        cameras, movers = batch[CAMERA_POSES], batch[MOVER_POSES][:, None].unbind(dim=2)
         to_base = cameras[..., :3, :3] @ self.get_buffer("rays")
         rays = functional.pad(pixels, (0, 1), value=1.0) @ to_base.transpose(2, 3)
         eyes_m = cameras[:, :, None, :3, 3]
         depths_m = (eyes_m[..., 2] - heights_m[:, None]) / (-rays[..., 2]).clamp(min=0.01)
         points_m = eyes_m + depths_m.clamp(*_RAY_M)[..., None] * rays
-        offsets_m: Tensor = (points_m - hand[:, :, None, :3, 3]) @ hand[..., :3, :3]
-        return offsets_m
+        offsets_m = [(points_m - each[:, :, None, :3, 3]) @ each[..., :3, :3] for each in movers]
+        return torch.cat(offsets_m, dim=3)
 
 
 class _PromptReader(nn.Module):

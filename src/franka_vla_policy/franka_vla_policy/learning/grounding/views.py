@@ -20,7 +20,13 @@ class Views:
         self.lenses = np.array([each.intrinsics.pinhole(size).matrix for each in cameras])
         self.mounts = np.array([each.pose.matrix for each in cameras])
         self._links = [_link_index(each.pose.parent) for each in cameras]
-        self.is_carried = [index != 0 for index in self._links]
+        self.is_on_the_arm = [each.pose.is_on_the_arm for each in cameras]
+        self.mover_count = 2 if contract.chain.base else 1
+
+    def mover_poses(self, joints_rad: FloatArray) -> FloatArray:
+        """Return (n, `mover_count`, 4, 4): the hand, and then any mobile base."""
+        movers = self.kinematics.tcp_pose(joints_rad), self.kinematics.link_poses(joints_rad)[:, 0]
+        return np.stack(movers[: self.mover_count], axis=1)
 
     def poses(self, joints_rad: FloatArray, mounts: FloatArray | None = None) -> FloatArray:
         """Return base_T_camera (n, cameras, 4, 4), by default with the contract's mounts."""
