@@ -24,7 +24,7 @@ setup: .venv/.installed ## Install, leaving .venv/bin/franka-vla
 setup-train: setup ## Add lerobot and PyTorch
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[train]'
 
-setup-teleop: setup ## Add pygame-ce, for the gamepad and the live view
+setup-teleop: setup ## Add pygame-ce, for the gamepad and the windows of teleop and try
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[teleop]'
 
 setup-warp: setup ## Add MuJoCo Warp, for physics and pictures on a GPU
@@ -47,6 +47,7 @@ lint: setup-dev ## Check style, types and imports
 
 test-python: setup-dev ## Run the tests that need no ROS
 	scripts/setup_lerobot_v21.sh
+	@command -v chromedriver >/dev/null || scripts/apt_install.sh chromium chromium-driver
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses auto --maxprocesses 8
 
 test-install: setup ## Install the wheel outside the checkout and use it there

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>franka_vla_bringup</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>The franka-vla command, launch files and the simulated-robot node.</description>
   <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
   <license>Apache-2.0</license>
@@ -14,6 +14,7 @@
   <exec_depend>franka_vla_eval</exec_depend>
   <exec_depend>franka_vla_policy</exec_depend>
   <exec_depend>franka_vla_sim</exec_depend>
+  <exec_depend>franka_vla_view</exec_depend>
   <exec_depend>sim_datagen</exec_depend>
   <exec_depend>ament_index_python</exec_depend>
   <exec_depend>control_msgs</exec_depend>

@@ -1,7 +1,7 @@
 <?xml version="1.0"?>
 <package format="3">
   <name>franka_vla_eval</name>
-  <version>0.1.0</version>
+  <version>0.2.0</version>
   <description>Scores policy servers, in simulation or on the arm.</description>
   <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
   <license>Apache-2.0</license>

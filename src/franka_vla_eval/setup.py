@@ -4,7 +4,7 @@ NAME = "franka_vla_eval"
 
 setup(
     name=NAME,
-    version="0.1.0",
+    version="0.2.0",
     packages=find_packages(include=[f"{NAME}*"]),
     package_data={"": ["py.typed", "*.yaml", "*.jinja"]},
     data_files=[

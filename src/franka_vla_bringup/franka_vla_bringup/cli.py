@@ -1,5 +1,12 @@
 """The `franka-vla` command."""
 
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import typer
+from typer.core import TyperGroup
+
+import franka_vla_core
 from camera_calibration_tools.cli import app as calibrate
 from franka_vla_bringup.commands.backdrops import backdrops
 from franka_vla_bringup.commands.bake import bake
@@ -19,25 +26,67 @@ from franka_vla_policy.cli import serve
 from franka_vla_policy.inspection.command import inspect
 from franka_vla_policy.learning.command import train
 from franka_vla_policy.openpi_route.command import openpi
+from franka_vla_view.cli import view
 from sim_datagen.cli import generate, preview
 from sim_datagen.train_command import train_expert
 
+_COMMANDS: dict[str, dict[str, Callable[..., None] | typer.Typer]] = {
+    "Start here": {"demo": demo, "try": try_policy},
+    "1. Describe your cell": {
+        "calibrate": calibrate,
+        "check": check,
+        "backdrops": backdrops,
+        "bake": bake,
+    },
+    "2. Make demonstrations": {
+        "preview": preview,
+        "generate": generate,
+        "view": view,
+        "teleop": teleop,
+        "train-expert": train_expert,
+    },
+    "3. Train a policy": {"train": train, "inspect": inspect, "openpi": openpi},
+    "4. Serve and score it": {
+        "serve": serve,
+        "eval": evaluate,
+        "correct": correct,
+        "benchmark": benchmark,
+    },
+    "5. Run it": {"run": run, "report": report, "gripper": gripper},
+    "Look after datasets": {"convert": convert, "recompute-stats": recompute_stats, "push": push},
+}
+
 app = new_app("From a bare Franka to a vision-language-action policy running on it.")
-for command in (demo, preview, generate, recompute_stats, push, train, serve, check, run, report):
-    app.command()(command)
-app.command("try")(try_policy)
-app.command("eval")(evaluate)
-app.command()(benchmark)
-app.command()(correct)
-app.command()(train_expert)
-app.command()(convert)
-app.command()(inspect)
-app.command()(openpi)
-app.command()(teleop)
-app.command()(gripper)
-app.command()(bake)
-app.command()(backdrops)
-app.add_typer(calibrate, name="calibrate")
+for panel, commands in _COMMANDS.items():
+    for name, command in commands.items():
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name, rich_help_panel=panel)
+        else:
+            app.command(name, rich_help_panel=panel)(command)
+
+
+class _InOrderOfTheLoop(TyperGroup):
+    def list_commands(self, ctx: Any) -> list[str]:
+        """typer would put a group of commands, as `calibrate` is, after all single ones."""
+        return [name for commands in _COMMANDS.values() for name in commands]
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"franka-vla {franka_vla_core.__version__}")
+        raise typer.Exit
+
+
+@app.callback(cls=_InOrderOfTheLoop)
+def _options(
+    version: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version and exit."
+        ),
+    ] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

@@ -19,6 +19,7 @@ from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scene_options import ObjectSet, Split, Start
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.stored import rebuilt_scene
+from franka_vla_sim.stored.trace import SceneTrace
 from franka_vla_sim.worlds import WorldName, open_world, require_world
 
 
@@ -128,6 +129,7 @@ def run_in_simulation(
                 seed=scene.spec.seed,
                 prompt=scene.prompt,
                 succeeded=(lambda: scene.succeeded(robot.world_state)) if scene.task else None,
+                scene=SceneTrace(scene, lambda: robot.world_state),
             )
             return run_connected(
                 robot, rig, options, policy, policy.announcement, stop, on_tick, simulation

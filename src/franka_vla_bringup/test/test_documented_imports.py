@@ -45,7 +45,7 @@ PACKAGE = r"(?:franka_vla_[a-z]+|sim_datagen|camera_calibration_tools)"
 
 def shown_today():
     root = Path(__file__).parents[3]
-    for page in [root / "README.md", *root.glob("docs/*.md"), *root.glob("examples/*.py")]:
+    for page in [root / "README.md", *root.glob("docs/**/*.md"), *root.glob("examples/*.py")]:
         text = page.read_text()
         yield from re.findall(rf"(?<![\w/]){PACKAGE}(?:\.\w+)+", text)
         for module, names in re.findall(rf"from ({PACKAGE}[\w.]*) import ([\w, ]+)", text):

@@ -56,3 +56,11 @@ def test_every_data_file_is_installed(package):
     patterns = setup_argument(package, "package_data")[""]
     for file in (SOURCES / package / package).rglob("*.*"):
         assert any(map(file.match, ["*.py", "*.pyc", *patterns])), file
+
+
+@pytest.mark.parametrize("package", PACKAGES)
+def test_every_package_has_the_version_that_the_command_prints(package, franka_vla):
+    version = franka_vla("--version")[0].removeprefix("franka-vla ").strip()
+    assert setup_argument(package, "version") == version
+    assert f"<version>{version}<" in (SOURCES / package / "package.xml").read_text()
+    assert f'\nversion = "{version}"' in (SOURCES.parent / "pyproject.toml").read_text()

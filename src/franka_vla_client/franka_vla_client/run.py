@@ -2,9 +2,10 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Protocol
 
 from franka_vla_client import safeguards
 from franka_vla_client.control.observing import NO_CONTRACT, agreed_contract
@@ -19,6 +20,7 @@ from franka_vla_core.policy import Announcement, Policy
 from franka_vla_core.rig import Rig
 from franka_vla_core.rig.schema import REAL_ROBOT
 from franka_vla_core.robot import Robot
+from franka_vla_core.support.arrays import FloatArray
 from franka_vla_core.support.output import require_unused_folder
 from franka_vla_core.transport.remote_policy import RemotePolicy
 
@@ -27,6 +29,7 @@ DEFAULT_DURATION_S = 60
 _REPLAY_SPARE_STEPS = 60
 _VIDEO_PERIOD_S = 1.0
 _VIDEO_WIDTH = 224
+_PARTS_PERIOD_S = 0.05
 
 _logger = logging.getLogger(__name__)
 
@@ -45,6 +48,16 @@ class RunOptions:
     api_key: str | None = None
 
 
+class SceneSource(Protocol):
+    """What a log keeps of a simulated scene, so that the view can draw it."""
+
+    def record(self) -> Mapping[str, object]:
+        """Return the fields of the event `scene`, as JSON."""
+
+    def part_poses(self) -> FloatArray:
+        """Return where its parts are now, shape (parts, 4, 4)."""
+
+
 @dataclass(frozen=True)
 class Simulation:
     """What a simulation that keeps its own clock adds to a run."""
@@ -55,6 +68,7 @@ class Simulation:
     prompt: str = ""
     succeeded: Callable[[], bool] | None = None
     is_over: Callable[[], bool] | None = None
+    scene: SceneSource | None = None
 
 
 def run_policy(
@@ -116,8 +130,9 @@ def run_connected(
             _logger.warning(NO_CONTRACT)
             log.event(robot.now_s(), "note", message=NO_CONTRACT)
         rollout = Rollout(robot, rig, config, schedule, log, stop)
-        is_filmed = setup.task and options.out
-        result = rollout.run(_filming(robot, log, on_tick) if is_filmed else on_tick)
+        if simulation and simulation.task and options.out:
+            on_tick = _filming(robot, log, simulation.scene, on_tick)
+        result = rollout.run(on_tick)
     except Exception as error:
         fault = f"The client failed: {error!r}"
         counts = {"steps": 0, "chunks": 0, "clamped_targets": 0}
@@ -148,13 +163,18 @@ def _default_steps(announcement: Announcement, rig: Rig) -> int:
 
 
 def _filming(
-    robot: Robot, log: RunLog, on_tick: Callable[[Tick], None] | None
+    robot: Robot, log: RunLog, scene: SceneSource | None, on_tick: Callable[[Tick], None] | None
 ) -> Callable[[Tick], None]:
-    """Add frames between requests to the video of a simulated task, where they delay nothing."""
-    next_s = _VIDEO_PERIOD_S
+    """Log a simulated task's parts, and frames between requests. There they delay nothing."""
+    next_s, parts_due_s = _VIDEO_PERIOD_S, 0.0
+    if scene:
+        log.event(robot.now_s(), "scene", **scene.record())
 
     def film(tick: Tick) -> None:
-        nonlocal next_s
+        nonlocal next_s, parts_due_s
+        if scene and tick.state.time_s >= parts_due_s:
+            parts_due_s = tick.state.time_s + _PARTS_PERIOD_S
+            log.part_poses(tick.state.time_s, scene.part_poses())
         if tick.state.time_s >= next_s:
             next_s = tick.state.time_s + _VIDEO_PERIOD_S
             images = {}

@@ -28,6 +28,7 @@ from franka_vla_eval.records import (
     Trial,
 )
 
+RUNS_NAME = "runs"
 TERMS_NAME = "terms.json"
 _MAY_CHANGE: dict[str, Any] = {
     "extrinsics": True,
@@ -61,7 +62,7 @@ class EvalFolder:
         return self.root / f"videos/{attempt_id}.webm"
 
     def run_path(self, attempt_id: str) -> Path:
-        return self.root / "runs" / attempt_id
+        return self.root / RUNS_NAME / attempt_id
 
     def video_count(self, trial: Trial, outcome: Outcome) -> int:
         """Return how many videos show this player ending so in this situation."""

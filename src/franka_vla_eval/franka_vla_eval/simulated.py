@@ -1,5 +1,6 @@
 """An evaluation in simulation: every policy on the same scenes, until each trial is scored."""
 
+import shutil
 import sys
 import threading
 from collections import Counter, deque
@@ -7,6 +8,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass, replace
 from functools import partial
+from pathlib import Path
 
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.support.command_line import progress
@@ -28,6 +30,7 @@ from sim_datagen.workers.pool import Death, Pool, Workload, gpu_use_of
 TRIES = 3
 MAX_ABANDONED_TRIALS = 3
 """Once the workers have kept dying at this many trials, the others are not tried."""
+WATCHED_RUNS = 20
 _POLL_S = 0.2
 
 
@@ -42,6 +45,8 @@ class SimulationOptions:
     """None is one a core, and 0 runs the trials in this process."""
     keep_runs: bool = False
     ray_address: str | None = None
+    watched_runs: Path | None = None
+    """Without `keep_runs`: a folder for the logs of the last few trials, for the view."""
 
 
 def evaluate_in_simulation(
@@ -93,7 +98,7 @@ def evaluate_in_simulation(
         )
         # The workers also end before the report is written.
         with closing(pool), evaluation.folder(terms, trials) as folder, closing(pool):
-            schedule = _Schedule(folder, trials, evaluation, options.keep_runs)
+            schedule = _Schedule(folder, trials, evaluation, options)
             schedule.run(pool, stop, require_unchanged)
     if stop.is_set():
         raise KeyboardInterrupt
@@ -109,9 +114,15 @@ class _Schedule:
     """The trials that are not yet scored, and what has gone wrong with them in this sitting."""
 
     def __init__(
-        self, folder: EvalFolder, trials: Sequence[Trial], evaluation: Evaluation, keep_runs: bool
+        self,
+        folder: EvalFolder,
+        trials: Sequence[Trial],
+        evaluation: Evaluation,
+        options: SimulationOptions,
     ) -> None:
-        self._folder, self._keep_runs = folder, keep_runs
+        self._folder, self._options = folder, options
+        self._watched: deque[Path] = deque()
+        self._being_watched: str | None = None
         self._videos, self._api_keys = evaluation.videos, evaluation.api_keys
         self.waiting = deque(trial for trial in trials if trial not in folder.scored)
         self._total, self._done = len(trials), len(trials) - len(self.waiting)
@@ -134,10 +145,11 @@ class _Schedule:
                     trial = self.waiting.popleft()
                     if trial.player.policy not in self.given_up:
                         request = self._request(trial)
-                        out = self._folder.run_path(request.id) if self._keep_runs else None
-                        pool.submit(request, out)
+                        pool.submit(request, self._run_folder(request.id))
                 # What a stop cut short is no attempt at all.
                 for request, result in pool.finished(_POLL_S):
+                    if request.id == self._being_watched:
+                        self._being_watched = None
                     if isinstance(result, Death):
                         if not stop.is_set():
                             self._crashed(request, f"A worker died ({result.cause}).")
@@ -147,6 +159,18 @@ class _Schedule:
                 if len(self.abandoned) >= MAX_ABANDONED_TRIALS:
                     return
                 show(self._done)
+
+    def _run_folder(self, attempt_id: str) -> Path | None:
+        """The view shows one trial at a time, so the others are spared a log."""
+        if self._options.keep_runs:
+            return self._folder.run_path(attempt_id)
+        if self._options.watched_runs is None or self._being_watched:
+            return None
+        self._being_watched = attempt_id
+        self._watched.append(self._options.watched_runs / attempt_id)
+        if len(self._watched) > WATCHED_RUNS:
+            shutil.rmtree(self._watched.popleft(), ignore_errors=True)
+        return self._watched[-1]
 
     def _request(self, trial: Trial) -> TrialRequest:
         folder, policy = self._folder, self._folder.terms.policies[trial.player.policy]

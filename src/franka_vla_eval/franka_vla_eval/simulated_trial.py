@@ -25,6 +25,7 @@ from franka_vla_eval.video import TrialVideo, view_size
 from franka_vla_sim import shifted
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import Scene, SceneSpec
+from franka_vla_sim.stored.trace import SceneTrace
 from franka_vla_sim.tasks import Drive, Task
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world
@@ -140,6 +141,7 @@ class TrialRunner:
             seed=request.trial.seed,
             prompt=scene.prompt,
             succeeded=lambda: scene.succeeded(robot.world_state),
+            scene=SceneTrace(scene, lambda: robot.world_state),
         )
         result = run_connected(
             robot, rig, options, connection, connection.announcement, self._stop, watch, simulation

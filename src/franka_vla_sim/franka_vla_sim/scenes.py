@@ -145,8 +145,8 @@ def layout_of(
     props: Sequence[Prop], spec: SceneSpec, rig: Rig, distractors: Sequence[Prop] = ()
 ) -> Layout:
     """Return the props as parts, with the masses and frictions that the spec draws."""
-    beside = tuple(replace(_part(prop), is_scenery=True) for prop in distractors)
-    layout = Layout(rig.home_rad, tuple(map(_part, props)), distractors=beside)
+    beside = tuple(replace(part_of_prop(prop), is_scenery=True) for prop in distractors)
+    layout = Layout(rig.home_rad, tuple(map(part_of_prop, props)), distractors=beside)
     if spec.task and spec.randomization.varies("arm_flaws"):
         layout = replace(layout, arm_flaws=arm_flaws(rig, seeded(spec, "arm")))
     if spec.randomization.physics:
@@ -191,7 +191,7 @@ def _staged(spec: SceneSpec, rig: Rig) -> tuple[Stage, Task | None]:
     return attempt()
 
 
-def _part(prop: Prop) -> Part:
+def part_of_prop(prop: Prop) -> Part:
     item, pose, colour = prop.item, Pose.from_matrix(prop.pose), COLOURS[prop.colour or "grey"]
     return Part(prop.name, item.shapes, pose, colour, item.mobility, item.mass_kg, item.friction)
 

@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, get_args
 
@@ -10,6 +11,7 @@ import typer
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import RigOption, image_size_of, new_app, run_app
 from franka_vla_core.support.documents import validated
+from franka_vla_core.support.live_view import ViewOption, live_view
 from franka_vla_core.support.signals import exit_on_signals
 from franka_vla_sim.scene_options import ObjectSet, Start
 from franka_vla_sim.worlds import WorldName
@@ -110,6 +112,7 @@ def generate(
     distractors: Distractors = None,
     arm_flaws: ArmFlaws = None,
     backdrops: Backdrops = None,
+    view: ViewOption = False,
     rig: RigOption = None,
 ) -> None:
     """Generate demonstrations in simulation, as a LeRobot dataset.
@@ -137,10 +140,12 @@ def generate(
         expert=expert,
         expert_folders=expert_folder or (),
     )
-    start_s = time.monotonic()
-    with exit_on_signals("No finished episode is lost: the same command continues."):
-        report = generate_dataset(load_rig(rig), settings, count, out, workers, ray, rig)
-    print(f"{out}: {report} Took {time.monotonic() - start_s:.0f} s.")
+    cell = load_rig(rig)
+    with live_view("dataset", out, cell) if view else nullcontext():
+        start_s = time.monotonic()
+        with exit_on_signals("No finished episode is lost: the same command continues."):
+            report = generate_dataset(cell, settings, count, out, workers, ray, rig)
+        print(f"{out}: {report} Took {time.monotonic() - start_s:.0f} s.")
 
 
 def preview(

@@ -5,11 +5,10 @@ import textwrap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from franka_vla_bringup.commands.options import SeedOption, SimOption, TaskOption
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_sim.worlds import WorldName
@@ -29,54 +28,60 @@ _JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
 """The options that choose each job but the preflight, and the others that it takes."""
 _NEEDS = {"--task": "--sim", "--seed": "--sim", "--prompt": "--server", "--api-key": "--server"}
 _NEEDS["--photos"] = "DATASET"
+_CELL = "The cell, before a run"
+_DATASET = "A dataset"
+_INSTALLATION = "An installation"
+
+
+def _option(panel: str, description: str, *names: str, **options: Any) -> Any:
+    return typer.Option(*names, help=description, rich_help_panel=panel, **options)
 
 
 def check(
     dataset: Annotated[
-        Path | None, typer.Argument(help="Check this LeRobot dataset, and nothing else.")
-    ] = None,
-    photos: Annotated[
         Path | None,
-        typer.Option(metavar="DIR", help="With DATASET: do these real photos lie within its own?"),
+        typer.Argument(help="A LeRobot dataset to check, and nothing else."),
+    ] = None,
+    server: Annotated[
+        str | None, _option(_CELL, "Also try this policy server.", metavar="ws://HOST:PORT")
+    ] = None,
+    prompt: Annotated[
+        str | None, _option(_CELL, "With --server: the instruction for the trial chunk.")
+    ] = None,
+    api_key: Annotated[
+        str | None, _option(_CELL, "With --server: its API key.", show_default=API_KEY_VARIABLE)
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(metavar="DATASET", help="Do the live pictures lie within this dataset's?"),
-    ] = None,
-    server: Annotated[
-        str | None, typer.Option(metavar="ws://HOST:PORT", help="Also try this policy server.")
-    ] = None,
-    sim: SimOption = False,
-    task: TaskOption = None,
-    seed: SeedOption = None,
-    prompt: Annotated[
-        str | None, typer.Option(help="With --server: the instruction for the trial chunk.")
+        _option(_CELL, "Do the live pictures lie within this dataset's?", metavar="DATASET"),
     ] = None,
     out: Annotated[
         Path | None,
-        typer.Option(
-            metavar="DIR", help="A new folder for each image with the simulated arm drawn over it."
-        ),
+        _option(_CELL, "A new folder for each picture with the arm drawn over it.", metavar="DIR"),
     ] = None,
-    world: Annotated[
-        WorldName | None, typer.Option(help="Test this simulator, in place of a robot.")
+    sim: Annotated[bool, _option(_CELL, "Use the simulated arm, not ROS.", "--sim")] = False,
+    task: Annotated[
+        str | None, _option(_CELL, "With --sim, --world or --planner: the scene's task.")
     ] = None,
-    planner: Annotated[
-        PlannerName | None, typer.Option(help="Test this planner, in place of a robot.")
+    seed: Annotated[int | None, _option(_CELL, "And that scene's seed.", min=0)] = None,
+    photos: Annotated[
+        Path | None,
+        _option(_DATASET, "Instead: do these real photos lie within its pictures?", metavar="DIR"),
     ] = None,
     robot_computer: Annotated[
-        bool,
-        typer.Option(
-            "--robot-computer", help="Check that this computer can run the arm's driver. No more."
-        ),
+        bool, _option(_INSTALLATION, "Can this computer run the arm's driver?", "--robot-computer")
     ] = False,
-    api_key: Annotated[
-        str | None,
-        typer.Option(help=f"With --server: its API key. Default: the variable {API_KEY_VARIABLE}."),
-    ] = None,
+    world: Annotated[WorldName | None, _option(_INSTALLATION, "Test this simulator.")] = None,
+    planner: Annotated[PlannerName | None, _option(_INSTALLATION, "Test this planner.")] = None,
     rig_file: RigOption = None,
 ) -> None:
-    """Check the rig, robot, cameras and server without moving anything, or check a dataset."""
+    """Check the cell before a run, a dataset, or an installation. No real arm moves.
+
+    \b
+    The cell:         franka-vla check --rig FILE --server ws://HOST:PORT
+    A dataset:        franka-vla check DATASET
+    An installation:  franka-vla check --robot-computer, or --world W, or --planner P
+    """
     given: dict[str, object] = {"DATASET": dataset, "--robot-computer": robot_computer or None}
     given |= {"--world": world, "--planner": planner, "--server": server, "--sim": sim or None}
     given |= {"--task": task, "--seed": seed, "--prompt": prompt, "--out": out, "--rig": rig_file}

@@ -1,12 +1,15 @@
 """`franka-vla eval`."""
 
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 
 import typer
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption
+from franka_vla_core.support.live_view import ViewOption, live_view
 from franka_vla_core.support.signals import exit_on_signals
 from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_sim.scene_options import Start
@@ -48,6 +51,7 @@ def evaluate(
     videos: Annotated[
         int, typer.Option(min=0, help="Videos of each outcome, for each policy and condition.")
     ] = 1,
+    view: ViewOption = False,
     task: Annotated[
         list[str] | None,
         _simulation("A name, a .py file, or all. May be repeated.", show_default="pick_place"),
@@ -138,6 +142,7 @@ def evaluate(
     """
     from franka_vla_core.rig import load_rig
     from franka_vla_eval.evaluation import Evaluation
+    from franka_vla_eval.folder import RUNS_NAME
     from franka_vla_eval.servers import keys_by_address
 
     _refuse_misplaced_options(context, real)
@@ -150,7 +155,15 @@ def evaluate(
     evaluation = Evaluation(
         server, keys, rig, out, trials, steps, mode, exec_horizon, videos, same_policy or []
     )
-    with exit_on_signals("No finished trial is lost: the same command continues."):
+    with ExitStack() as stack:
+        watched = None
+        if view and not (real or keep_runs):
+            watched = Path(stack.enter_context(TemporaryDirectory(prefix="franka-vla-")))
+        if view:
+            stack.enter_context(live_view("runs", watched or out / RUNS_NAME, rig, real))
+        stack.enter_context(
+            exit_on_signals("No finished trial is lost: the same command continues.")
+        )
         if real:
             from franka_vla_eval.real import evaluate_on_the_arm
 
@@ -169,7 +182,7 @@ def evaluate(
                 start,
                 rooms or [],
             )
-            options = SimulationOptions(world, latency, workers, keep_runs, ray)
+            options = SimulationOptions(world, latency, workers, keep_runs, ray, watched)
             evaluate_in_simulation(evaluation, selection, options, blank_images, blank_prompts)
 
 

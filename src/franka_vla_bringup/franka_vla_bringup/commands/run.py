@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -16,6 +16,7 @@ from franka_vla_bringup.commands.options import (
 )
 from franka_vla_core.errors import Fault, InputError
 from franka_vla_core.support.command_line import RigOption, progress
+from franka_vla_core.support.live_view import ViewOption, live_view
 from franka_vla_sim.scene_options import ObjectSet, Split, Start
 from franka_vla_sim.worlds import WorldName
 from sim_datagen.scene_option import SceneOption, named_scene
@@ -84,6 +85,7 @@ def run(
         float | None,
         typer.Option(min=0, help="With --sim: seconds that a call costs. Default: what it took."),
     ] = None,
+    view: ViewOption = False,
     api_key: ApiKeyOption = None,
     rig_file: RigOption = None,
 ) -> None:
@@ -104,20 +106,23 @@ def run(
         name = "--objects" if objects else "--start" if start else "--user-objects"
         raise InputError(f"{name} has no effect on an empty table. Add --task.")
     options = RunOptions(server, out, prompt, steps, mode, exec_horizon, api_key)
-    if sim:
-        from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation
-
-        with step_progress() as on_tick:
-            choice = SceneChoice(task, seed, user_objects, objects, start, rooms)
-            summary = run_in_simulation(rig, options, choice, latency, on_tick, world or "mujoco")
-    elif (world, task, seed, objects, start, rooms, user_objects, latency) != (None,) * 8:
+    if not sim and (world, task, seed, objects, start, rooms, user_objects, latency) != (None,) * 8:
         raise InputError(
             "--world, --task, --seed, --scene, --objects, --start, --rooms, --user-objects and "
             "--latency are for a simulation. Add --sim."
         )
-    else:
-        summary = _run_on_the_arm(rig, rig_file, options)
-    announce(summary, out)
+    with live_view("run", out, rig, beside_an_arm=not sim) if view else nullcontext():
+        if sim:
+            from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation
+
+            with step_progress() as on_tick:
+                choice = SceneChoice(task, seed, user_objects, objects, start, rooms)
+                summary = run_in_simulation(
+                    rig, options, choice, latency, on_tick, world or "mujoco"
+                )
+        else:
+            summary = _run_on_the_arm(rig, rig_file, options)
+        announce(summary, out)
 
 
 def announce(summary: "RunSummary", out: Path) -> None:

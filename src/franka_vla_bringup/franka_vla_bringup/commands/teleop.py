@@ -40,7 +40,7 @@ def teleop(
     ] = None,
     rig_file: RigOption = None,
 ) -> None:
-    """Drive the arm by gamepad or keyboard, with a live view, and record demonstrations."""
+    """Drive the arm by gamepad or keyboard, in a window, and record demonstrations."""
     from franka_vla_client.control.jogging import JOGGING_LIMIT_SCALE
     from franka_vla_core.support.documents import validated
     from franka_vla_core.support.signals import stop_on_signals

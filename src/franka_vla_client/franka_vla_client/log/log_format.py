@@ -26,6 +26,8 @@ GOAL = "/vla/goal"
 REJECTED_GOAL = "/vla/rejected_goal"
 CHUNK = "/vla/chunk"
 EVENT = "/vla/event"
+PARTS = "/vla/part_poses"
+"""In simulation: a row for each part of the event `scene`, which holds its 4×4 pose."""
 IMAGE = "/vla/{purpose}/{camera}/compressed"
 """The purpose is `request` for what a policy was sent, and `video` for other pictures."""
 
@@ -33,7 +35,7 @@ MESSAGE_TYPES = {
     **dict.fromkeys((STATE, COMMAND, REFERENCE), "sensor_msgs/msg/JointState"),
     **dict.fromkeys((GOAL, REJECTED_GOAL), "trajectory_msgs/msg/JointTrajectory"),
     FORCE: "std_msgs/msg/Float64",
-    CHUNK: "std_msgs/msg/Float64MultiArray",
+    **dict.fromkeys((CHUNK, PARTS), "std_msgs/msg/Float64MultiArray"),
     EVENT: "std_msgs/msg/String",
     IMAGE: "sensor_msgs/msg/CompressedImage",
 }
@@ -134,13 +136,23 @@ def header(stamp_ns: int, frame_id: str = "") -> object:
     return _new("std_msgs/msg/Header", stamp, frame_id)
 
 
-def encode_chunk(actions: FloatArray) -> bytes:
-    steps, columns = actions.shape
+def encode_rows(topic: str, rows: FloatArray) -> bytes:
+    count, columns = rows.shape
     dimensions = [
-        _new("std_msgs/msg/MultiArrayDimension", "step", steps, actions.size),
+        _new(
+            "std_msgs/msg/MultiArrayDimension",
+            "step" if topic == CHUNK else "part",
+            count,
+            rows.size,
+        ),
         _new("std_msgs/msg/MultiArrayDimension", "column", columns, columns),
     ]
-    return encode(CHUNK, _new("std_msgs/msg/MultiArrayLayout", dimensions, 0), actions.ravel())
+    return encode(topic, _new("std_msgs/msg/MultiArrayLayout", dimensions, 0), rows.ravel())
+
+
+def decode_rows(topic: str, data: bytes) -> FloatArray:
+    message = decode(topic, data)
+    return np.reshape(message.data, [each.size for each in message.layout.dim])
 
 
 def encode_goal(goal: Trajectory, epoch_ns: int, joint_names: list[str]) -> bytes:

@@ -96,7 +96,7 @@ def read_log(path: Path) -> Recording:
                 first_s, last_s = min(first_s, time_s), max(last_s, time_s)
             elif isinstance(record, Channel):
                 topics[record.id] = record.topic
-            elif content := _content(record, log_format.RESULT_RECORD):
+            elif content := metadata_content(record, log_format.RESULT_RECORD):
                 recording.result = validated(RunResult, content, path)
     if first_s <= last_s:
         recording.start_s, recording.end_s = first_s, last_s
@@ -112,7 +112,7 @@ def _intact_records(file: IO[bytes]) -> Iterator[McapRecord]:
         return
 
 
-def _content(record: McapRecord, name: str) -> object:
+def metadata_content(record: McapRecord, name: str) -> object:
     """Return the JSON of a metadata record of this name, unless the file ends inside it."""
     if isinstance(record, Metadata) and record.name == name:
         with suppress(KeyError, ValueError):
@@ -122,7 +122,7 @@ def _content(record: McapRecord, name: str) -> object:
 
 def _read_header(records: Iterator[McapRecord], path: Path) -> LogHeader:
     for record in records:
-        if content := _content(record, log_format.HEADER_RECORD):
+        if content := metadata_content(record, log_format.HEADER_RECORD):
             return validated(LogHeader, content, path)
         if isinstance(record, Message):
             break

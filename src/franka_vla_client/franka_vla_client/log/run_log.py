@@ -80,9 +80,13 @@ class RunLog:
     def chunk(self, time_s: float, actions: ArrayLike) -> None:
         """Record a reply's actions as they came: any 2-D array of numbers."""
         values = np.array(actions, np.float64)
-        message = partial(log_format.encode_chunk, values)
+        message = partial(log_format.encode_rows, log_format.CHUNK, values)
         self._writer.put(log_format.CHUNK, self._time_ns(time_s), message, values.nbytes)
         self._raise_failure_once()
+
+    def part_poses(self, time_s: float, poses: FloatArray) -> None:
+        message = partial(log_format.encode_rows, log_format.PARTS, poses.reshape(-1, 16).copy())
+        self._writer.put(log_format.PARTS, self._time_ns(time_s), message, poses.nbytes)
 
     def images(self, time_s: float, images: Mapping[CameraName, RgbImage], sent: bool) -> None:
         """Record a request's images, or frames for the video, which a slow disk goes without."""
@@ -186,6 +190,7 @@ class NoLog(RunLog):
         pass
 
     state = command = reference = goal = rejected_goal = chunk = images = event = _discard
+    part_poses = _discard
 
     def finish(self, result: RunResult) -> RunSummary:
         return RunSummary(

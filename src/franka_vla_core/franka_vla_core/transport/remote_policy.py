@@ -109,7 +109,7 @@ class RemotePolicy:
                 close_timeout=0.2,
                 max_size=wire.MAX_REPLY_BYTES,
                 logger=wire.SOCKET_LOGGER,
-                create_connection=self._keep_connection,  # type: ignore[call-overload]
+                create_connection=self._keep_connection,  # type: ignore[arg-type]
             )
             connection = self._cleanup.enter_context(opening)
             return self._read(connection.recv(self._greeting_timeout_s))

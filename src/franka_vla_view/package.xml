@@ -1,0 +1,23 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>franka_vla_view</name>
+  <version>0.2.0</version>
+  <description>A view in the browser of a run, an evaluation or a dataset, live or afterwards.</description>
+  <maintainer email="maintainers@franka-vla.example">franka-vla maintainers</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>franka_vla_client</exec_depend>
+  <exec_depend>franka_vla_core</exec_depend>
+  <exec_depend>franka_vla_data</exec_depend>
+  <exec_depend>franka_vla_policy</exec_depend>
+  <exec_depend>franka_vla_sim</exec_depend>
+
+  <!-- Ubuntu's other Python libraries are too old or missing: setup.py lists them. -->
+  <exec_depend>python3-numpy</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

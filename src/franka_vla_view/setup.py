@@ -1,0 +1,25 @@
+from setuptools import find_packages, setup
+
+NAME = "franka_vla_view"
+
+setup(
+    name=NAME,
+    version="0.2.0",
+    packages=find_packages(include=[f"{NAME}*"]),
+    package_data={"": ["py.typed", "*.yaml", "*.jinja"]},
+    data_files=[
+        ("share/ament_index/resource_index/packages", [f"resource/{NAME}"]),
+        (f"share/{NAME}", ["package.xml"]),
+    ],
+    install_requires=[
+        "mcap",
+        "numpy",
+        "pillow",
+        "pydantic",
+        "scipy",
+        "typer",
+        "viser",
+        "websockets",
+    ],
+    extras_require={"test": ["pytest"]},
+)
