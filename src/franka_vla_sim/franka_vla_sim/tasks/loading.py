@@ -57,7 +57,9 @@ def _users_task(path: Path, stage: Stage) -> Task:
         task = declare(stage) if callable(declare) else None
     if not isinstance(task, Task):
         raise InputError(f"{path} must define declare(stage), which returns a Task.")
-    if problem := task.problem({prop.name: prop.item for prop in stage.props}):
+    with _blaming(path):
+        problem = task.problem({prop.name: prop.item for prop in stage.props})
+    if problem:
         raise InputError(f"{path}: {problem}.")
 
     def success(state: WorldState) -> bool:

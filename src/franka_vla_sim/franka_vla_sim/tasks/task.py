@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -13,6 +13,8 @@ from franka_vla_sim.tasks.steps import Reach, Step
 from franka_vla_sim.tasks.success import Success
 
 MIN_SPEED_M_S = 0.005
+_POINTS = ("offset_m", "point_m")
+_NUMBERS = ("speed_m_s", "position", "distance_m", "clearance_m", "x_m")
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,29 @@ class Task:
 def _step_problem(step: Step, part_names: set[str]) -> str | None:
     kind, values = type(step).__name__, vars(step)
     named = [values[key] for key in ("anchor", "part") if key in values]
-    if isinstance(values.get("touching"), str):
-        return f'{kind} needs a tuple for touching, as in ("{values["touching"]}",)'
-    for name in (*named, *values.get("touching", ())):
+    if isinstance(touching := values.get("touching", ()), str | None):
+        return f'{kind} needs a tuple for touching, as in ("{touching or "part"}",)'
+    for name in (*named, *touching):
         if name not in part_names:
             return f"{kind} names '{name}'. Use one of {', '.join(sorted(part_names))}"
-    if not values.get("speed_m_s", 1) >= MIN_SPEED_M_S:
+    for key, value in values.items():
+        if key in _NUMBERS and _shape(value) != ():
+            return f"{kind} needs a number for {key}"
+        if key in _POINTS and _shape(value) not in ((2,), (3,)):
+            return f"{kind} needs (x, y, z) for {key}, as in (0, 0, 0.1)"
+    if values.get("speed_m_s", 1) < MIN_SPEED_M_S:
         return f"{kind} needs a speed of at least {MIN_SPEED_M_S} m/s"
-    if isinstance(step, Reach) and {np.shape(pose) for pose in step.poses} != {(4, 4)}:
+    if isinstance(step, Reach) and (
+        {_shape(pose) for pose in step.poses} != {(4, 4)} or np.linalg.det(step.poses).min() <= 0
+    ):
         return "Reach needs a tuple of 4×4 poses, as in (from_above(z=0.02),)"
     return None
+
+
+def _shape(value: Any) -> tuple[int, ...] | None:
+    """Return None for anything but finite numbers."""
+    numbers = np.asarray(value)
+    return numbers.shape if numbers.dtype.kind in "iuf" and np.isfinite(numbers).all() else None
 
 
 type Declaration = Callable[[Stage], Task]
