@@ -46,9 +46,9 @@ def _in_world(obstacle: CellObstacle, layout: Layout, rig: Rig) -> Pose:
     return Pose.from_matrix(start @ obstacle.matrix)
 
 
-def solid_table(rig: Rig, layout: Layout | None = None) -> Shape:
+def solid_table(rig: Rig, layout: Layout) -> Shape:
     """Return the table as a box in the world frame. Without edges it is wider than any reach."""
-    if layout and layout.floor_plan:
+    if layout.floor_plan:
         return layout.floor_plan.counter_shape(rig.workspace.table_z_m)
     edges, top_m = rig.workspace.table_edges, rig.workspace.table_z_m
     (x0, y0), (x1, y1) = (edges.min_m, edges.max_m) if edges else ((-3, -3), (3, 3))

@@ -14,6 +14,8 @@ from franka_vla_sim.appearance.looks import Looks
 from franka_vla_sim.layout import Layout
 
 PHYSICS_RATE_HZ = 60
+FINGERS_STILL_M_S, FINGERS_STILL_STEPS = 0.001, 2
+"""The gripper is busy until its fingers have been slower than this for so many steps."""
 
 
 class Diverged(Fault):

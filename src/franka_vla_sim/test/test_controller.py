@@ -3,13 +3,14 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from franka_vla_core.embodiment.model_files import shipped_arm
 from franka_vla_core.errors import GoalRejected
 from franka_vla_core.motion.trajectory import Trajectory
+from franka_vla_core.rig import load_rig
 from franka_vla_sim.robot.controller import TrajectoryController
 
 HOME = np.array([0, -0.785, 0, -2.356, 0, 1.571, 0.785])
 JOINT_1 = np.eye(7)[0]
+CHAINS = {arm: load_rig(None, {"arm": {"model": arm}}).embodiment.chain for arm in ("panda", "fr3")}
 
 
 def goal(*points, stamp_s=0.0):
@@ -23,7 +24,7 @@ def goal(*points, stamp_s=0.0):
 
 
 def playing(trajectory, until_s, model="panda"):
-    controller = TrajectoryController(HOME, shipped_arm(model).limits.arrays())
+    controller = TrajectoryController(HOME, CHAINS[model])
     controller.accept(trajectory)
     controller.advance(until_s)
     return controller
@@ -60,9 +61,8 @@ def test_a_step_in_acceleration_trips_the_jerk_limit():
     kick = replace(
         goal((0, 0), (0.3, 0.05)), accelerations_rad_s2=np.array([14 * JOINT_1, 0 * JOINT_1])
     )
-    controller = TrajectoryController(
-        HOME, replace(shipped_arm("panda").limits.arrays(), jerk_rad_s3=np.full(7, 5e3))
-    )
+    limits = CHAINS["panda"].limits.model_copy(update={"jerk_rad_s3": (5e3,) * 7})
+    controller = TrajectoryController(HOME, CHAINS["panda"].model_copy(update={"limits": limits}))
     controller.accept(kick)
     controller.advance(0.01)
     assert "jerk" in controller.reflex
@@ -104,6 +104,6 @@ def test_after_a_reflex_it_takes_no_goal_until_restarted():
     ],
 )
 def test_the_measured_arm_trips_a_reflex_whatever_the_command(model, angle, speed, reflex):
-    controller = TrajectoryController(HOME, shipped_arm(model).limits.arrays())
+    controller = TrajectoryController(HOME, CHAINS[model])
     controller.watch(HOME + angle * JOINT_1, speed * JOINT_1)
     assert controller.reflex == reflex

@@ -1,13 +1,19 @@
 """The conversions for Isaac Sim, against values worked out by hand or by OpenCV."""
 
+from unittest.mock import Mock
+
 import cv2
 import numpy as np
 import pytest
 
 from franka_vla_core.cameras.camera import Intrinsics
+from franka_vla_core.rig import load_rig
 from franka_vla_sim.isaac_world import conventions
+from franka_vla_sim.isaac_world.finger_drives import joint_name
 from franka_vla_sim.isaac_world.lens import centred, labels_through, picture_through
-from franka_vla_sim.layout import Joint
+from franka_vla_sim.isaac_world.physics import PhysxPhysics
+from franka_vla_sim.layout import Joint, Layout
+from franka_vla_sim.world import Diverged
 
 ROOT_HALF = np.sqrt(0.5)
 QUARTER_TURN_ABOUT_X = np.array([[1.0, 0, 0, 1], [0, 0, -1, 2], [0, 1, 0, 3], [0, 0, 0, 1]])
@@ -32,12 +38,24 @@ def test_z_is_turned_onto_a_joints_axis(axis):
 
 def test_a_joint_moves_its_part_and_is_read_back():
     slide, hinge = Joint("slide", (0, -2, 0), (0, 1)), Joint("hinge", (1, 0, 0), (0, 5))
-    assert conventions.joint_motion(slide, 0.3)[:3, 3] == pytest.approx([0, -0.3, 0])
-    turn = conventions.joint_motion(hinge, np.pi / 2)[:3, :3]
+    assert slide.motion(0.3)[:3, 3] == pytest.approx([0, -0.3, 0])
+    turn = hinge.motion(np.pi / 2)[:3, :3]
     assert turn == pytest.approx(QUARTER_TURN_ABOUT_X[:3, :3])
     for joint, position in ((slide, 0.3), (hinge, 0.0), (hinge, 1.0), (hinge, 4.5)):
-        motion = conventions.joint_motion(joint, position)
+        motion = joint.motion(position)
         assert conventions.joint_position(joint, motion) == pytest.approx(position)
+
+
+def test_physics_that_breaks_down_costs_only_its_scene():
+    rig = load_rig()
+    names = [joint_name(link) for link in rig.embodiment.links if link.joint]
+    engine = Mock(joint_names=names)
+    engine.joint_positions.side_effect = np.zeros(len(names)), np.full(len(names), np.nan)
+    engine.normal_forces_n.return_value = np.zeros((1, 2, 3))
+    engine.friction_forces_n.return_value = np.zeros((1, 2, 3))
+    physics = PhysxPhysics(engine, rig, Layout(rig.home_rad), ["link0", "table"])
+    with pytest.raises(Diverged):
+        physics.step(np.array(rig.home_rad), np.zeros(7), False)
 
 
 def test_friction_rows_are_summed_by_pair():

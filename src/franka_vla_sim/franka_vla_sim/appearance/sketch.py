@@ -45,10 +45,8 @@ class Sketch:
     def cushion(self, size: Point, foot: Point, colour: Rgb) -> None:
         self._add("paint", "cushion", at(*foot), size, colour)
 
-    def cylinder(
-        self, diameter: float, height: float, foot: Point, colour: Rgb, coat: Coat = "paint"
-    ) -> None:
-        self._add(coat, "cylinder", at(*foot), (diameter, diameter, height), colour)
+    def cylinder(self, diameter: float, height: float, foot: Point, colour: Rgb) -> None:
+        self._add("paint", "cylinder", at(*foot), (diameter, diameter, height), colour)
 
     def rod(self, start: Point, end: Point, diameter: float, colour: Rgb) -> None:
         x, y, z = end[0] - start[0], end[1] - start[1], end[2] - start[2]

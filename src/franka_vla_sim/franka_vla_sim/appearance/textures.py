@@ -181,8 +181,9 @@ _PATTERNS: dict[str, Callable[[Generator, int], FloatArray]] = {
 
 
 @lru_cache(maxsize=1)
-def printed_matter(pixels: int = 512) -> RgbImage:
+def printed_matter() -> RgbImage:
     """Return a white sheet of made-up labels, text and panels, for packages, papers and screens."""
+    pixels = 512
     random, sheet = np.random.default_rng(0), np.full((pixels, pixels, 3), 255, np.uint8)
     for x, y, width, height in random.integers(
         0, (pixels, pixels, pixels // 4, pixels // 7), (45, 4)

@@ -11,12 +11,8 @@ from franka_vla_sim.batch import scene_pool
 from franka_vla_sim.batch.engine import Engine
 from franka_vla_sim.batch.scene_pool import ScenePool
 from franka_vla_sim.layout import Joint
-from franka_vla_sim.mujoco_world.physics import (
-    FINGERS_STILL_M_S,
-    FINGERS_STILL_STEPS,
-)
 from franka_vla_sim.mujoco_world.state import StateReader, opening_addresses
-from franka_vla_sim.world import PHYSICS_RATE_HZ, WorldState
+from franka_vla_sim.world import FINGERS_STILL_M_S, FINGERS_STILL_STEPS, PHYSICS_RATE_HZ, WorldState
 
 
 @dataclass(frozen=True)

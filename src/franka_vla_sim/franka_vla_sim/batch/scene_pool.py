@@ -109,7 +109,10 @@ class ScenePool:
 
 
 def _of_one_size(specs: list[mujoco.MjSpec]) -> list[mujoco.MjModel]:
-    """`Batch` wants equally many bounding volumes in all models. Unused meshes make them up."""
+    """`Batch` wants equally many bounding volumes in all models. Unused meshes make them up.
+
+    Only compiling tells how many a model has, so models that differ are compiled a second time.
+    """
     models = [compiled(spec) for spec in specs]
     if len({model.nbvh for model in models}) == 1:
         return models

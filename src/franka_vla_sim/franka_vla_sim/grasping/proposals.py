@@ -53,7 +53,6 @@ class Proposer:
 
     def __init__(self, shapes: Sequence[Shape], hand: Hand) -> None:
         self._hand, self._centre_m = hand, centre_of_mass(shapes)
-        self._tight, self._ample = hand.tight, hand.ample
         self._points_m, self._normals = _outer_surface(shapes)
 
     def proposals(self) -> Iterator[Proposal]:
@@ -92,7 +91,7 @@ class Proposer:
         hand, tcp_m = self._hand, np.array([0.0, y, 0.0])
         for _ in range(2):
             lacking_m = TABLE_GAP_M - hand.lowest_m(turn) - (seed_m + turn @ tcp_m)[2]
-            overlap_m = self._tight.overlap_m(local_m - tcp_m) + _PALM_GAP_M
+            overlap_m = hand.tight.overlap_m(local_m - tcp_m) + _PALM_GAP_M
             tcp_m[2] -= max(0.0, lacking_m / -turn[2, 2], overlap_m)
             between_m = local_m[strip] - tcp_m
             _, root_m, tip_m = hand.pad_m
@@ -105,13 +104,13 @@ class Proposer:
         pose = np.eye(4)
         pose[:3, :3], pose[:3, 3] = turn, seed_m + turn @ tcp_m
         pose[2, 3] = max(pose[2, 3], TABLE_GAP_M - hand.lowest_m(turn))
-        if self._tight.overlap_m(local_m - tcp_m) > 0:
+        if hand.tight.overlap_m(local_m - tcp_m) > 0:
             return None
         normals = self._normals[strip[is_held]] @ turn
         cost = _pinch_cost(between_m[is_held], normals, tip_m)
         if math.isinf(cost):
             return None
-        cost += 1.5 * (self._ample.overlap_m(local_m - tcp_m) > 0)
+        cost += 1.5 * (hand.ample.overlap_m(local_m - tcp_m) > 0)
         cost += _lever_cost(math.hypot(*(self._centre_m - pose[:3, 3])[:2]), turn)
         return Proposal(pose, float(cost))
 

@@ -40,21 +40,12 @@ def z_along(axis: Vector3) -> FloatArray:
     return pose
 
 
-def joint_motion(joint: Joint, position: float) -> FloatArray:
-    """Return a jointed part's pose in the frame that it has with its joint at zero."""
-    pose, travel = np.eye(4), position * _unit(joint.axis)
-    if joint.kind == "slide":
-        pose[:3, 3] = travel
-    else:
-        pose[:3, :3] = Rotation.from_rotvec(travel).as_matrix()
-    return pose
-
-
 def joint_position(joint: Joint, motion: FloatArray) -> float:
-    """Undo `joint_motion`. An angle comes out within half a turn of the middle of the range."""
+    """Undo `Joint.motion`. An angle comes out within half a turn of the middle of the range."""
+    axis = np.divide(joint.axis, np.linalg.norm(joint.axis))
     if joint.kind == "slide":
-        return float(motion[:3, 3] @ _unit(joint.axis))
-    angle_rad = Rotation.from_matrix(motion[:3, :3]).as_rotvec() @ _unit(joint.axis)
+        return float(motion[:3, 3] @ axis)
+    angle_rad = Rotation.from_matrix(motion[:3, :3]).as_rotvec() @ axis
     middle_rad = sum(joint.range) / 2
     return middle_rad + math.remainder(angle_rad - middle_rad, math.tau)
 
@@ -72,7 +63,3 @@ def renumbered(ids: NDArray[Any], segment_by_id: Mapping[int, int]) -> NDArray[n
     found, places = np.unique(ids, return_inverse=True)
     segments = np.array([segment_by_id.get(each, 0) for each in found.tolist()], np.uint8)
     return segments[places].reshape(ids.shape)
-
-
-def _unit(axis: Vector3) -> FloatArray:
-    return np.asarray(np.divide(axis, np.linalg.norm(axis)))

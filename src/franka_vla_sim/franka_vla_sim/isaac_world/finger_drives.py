@@ -9,7 +9,7 @@ from franka_vla_sim.world import PHYSICS_RATE_HZ
 
 
 class FingerDrive:
-    """Free, the finger has the rig's speed; stalled, it has the rig's force."""
+    """One finger's motor, which has the rig's speed when free and the rig's force when stalled."""
 
     def __init__(self, rig: Rig, link: Link) -> None:
         assert link.joint

@@ -7,22 +7,26 @@ from typing import Protocol
 import numpy as np
 
 from franka_vla_core.embodiment.description import part_of
-from franka_vla_core.errors import Fault
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.isaac_world.conventions import joint_position
 from franka_vla_sim.isaac_world.finger_drives import finger_drives, joint_name
 from franka_vla_sim.layout import Joint, Layout
-from franka_vla_sim.world import PHYSICS_RATE_HZ, Contact, WorldState
+from franka_vla_sim.world import (
+    FINGERS_STILL_M_S,
+    FINGERS_STILL_STEPS,
+    PHYSICS_RATE_HZ,
+    Contact,
+    Diverged,
+    WorldState,
+)
 
 SUBSTEPS = 4
 SUBSTEP_S = 1 / (PHYSICS_RATE_HZ * SUBSTEPS)
 MAX_CONTACTS = 4096
-_FINGERS_STILL_M_S = 0.001
-_FINGERS_STILL_STEPS = 2
 
 
-class Engine(Protocol):
+class PhysxEngine(Protocol):
     """PhysX with a stage loaded. Joints are in its own order; bodies in that of `add_bodies`."""
 
     joint_names: list[str]
@@ -51,7 +55,9 @@ class PhysxPhysics:
     `bodies` names the robot's bodies, then the parts, and last the table.
     """
 
-    def __init__(self, engine: Engine, rig: Rig, layout: Layout, bodies: Sequence[str]) -> None:
+    def __init__(
+        self, engine: PhysxEngine, rig: Rig, layout: Layout, bodies: Sequence[str]
+    ) -> None:
         self._engine, self._bodies = engine, bodies
         self._first_part = len(bodies) - len(layout.parts) - 1
         self._jointed = {
@@ -68,7 +74,7 @@ class PhysxPhysics:
         self._positions = self._before = engine.joint_positions()
         self._steps, self._force_n = 0, np.zeros(3)
         self._closing: float = False
-        self._finger_still_steps = _FINGERS_STILL_STEPS
+        self._finger_still_steps = FINGERS_STILL_STEPS
 
     def step(self, position_rad: FloatArray, velocity_rad_s: FloatArray, close: float) -> None:
         reference = np.array([position_rad, velocity_rad_s])
@@ -88,11 +94,13 @@ class PhysxPhysics:
         self._steps += 1
         self._before, self._positions = self._positions, self._engine.joint_positions()
         if not np.isfinite(self._positions).all():
-            raise Fault("The simulation diverged. Check that no two parts start inside each other.")
-        if self._finger_still_steps < _FINGERS_STILL_STEPS:
+            raise Diverged(
+                "The simulation diverged. Check that no two parts start inside each other."
+            )
+        if self._finger_still_steps < FINGERS_STILL_STEPS:
             moved_m = self._openings_m(self._positions) - self._openings_m(self._before)
             speed_m_s = abs(moved_m[-1]) * PHYSICS_RATE_HZ
-            still = speed_m_s < _FINGERS_STILL_M_S
+            still = speed_m_s < FINGERS_STILL_M_S
             self._finger_still_steps = self._finger_still_steps + 1 if still else 0
 
     def state(self) -> WorldState:
@@ -110,7 +118,7 @@ class PhysxPhysics:
             joints_rad=self._positions[self._arm],
             velocities_rad_s=engine.joint_velocities()[self._arm],
             fingers_m=self._openings_m(self._positions),
-            gripper_busy=self._finger_still_steps < _FINGERS_STILL_STEPS,
+            gripper_busy=self._finger_still_steps < FINGERS_STILL_STEPS,
             external_force_n=self._force_n,
             part_poses=poses,
             part_speeds_m_s=dict(zip(parts, speeds_m_s.tolist(), strict=True)),

@@ -78,34 +78,28 @@ def layout_spec(robot: mujoco.MjSpec, rig: Rig, layout: Layout) -> mujoco.MjSpec
     ):
         spec.joint(link).frictionloss = friction_nm
     table = spec.worldbody.add_body(name=TABLE)
-    if plan := layout.floor_plan:
-        solid = {"friction": friction(layout.table_friction), "contype": 0}
-        add_shape(spec, table, solid_table(rig, layout), **solid, conaffinity=ARM_BITS | FREE_BIT)
-        for name, shapes in plan.solids().items():
-            body = spec.worldbody.add_body(name=name)
-            for shape in shapes:
-                add_shape(spec, body, shape, **solid, conaffinity=ARM_BITS | FREE_BIT)
-    elif rig.workspace.table_edges:
-        add_shape(spec, table, solid_table(rig, layout), **_table_surface(rig, layout))
+    plan, embodiment = layout.floor_plan, rig.embodiment
+    # A base can drive any link into a counter.
+    spared = 0 if plan else link_bits(embodiment, embodiment.grounded_links)
+    surface: dict[str, Any] = {
+        "friction": friction(layout.table_friction),
+        "contype": 0,
+        "conaffinity": ARM_BITS & ~spared | FREE_BIT,
+    }
+    if plan or rig.workspace.table_edges:
+        add_shape(spec, table, solid_table(rig, layout), **surface)
     else:
         table.pos = (0, 0, rig.workspace.table_z_m)
-        table.add_geom(
-            type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), **_table_surface(rig, layout)
-        )
+        table.add_geom(type=mujoco.mjtGeom.mjGEOM_PLANE, size=(0, 0, 1), **surface)
+    for name, shapes in plan.solids().items() if plan else ():
+        body = spec.worldbody.add_body(name=name)
+        for shape in shapes:
+            add_shape(spec, body, shape, **surface)
     for part in layout.parts:
         if spec.body(part.name) is not None or part.name == WRIST_CAMERA:
             raise InputError(f"The name '{part.name}' is taken. Give each part a name of its own.")
         add_part(spec, part)
     return spec
-
-
-def _table_surface(rig: Rig, layout: Layout) -> dict[str, Any]:
-    grounded = link_bits(rig.embodiment, rig.embodiment.grounded_links)
-    return {
-        "friction": friction(layout.table_friction),
-        "contype": 0,
-        "conaffinity": ARM_BITS & ~grounded | FREE_BIT,
-    }
 
 
 def add_part(spec: mujoco.MjSpec, part: Part) -> None:

@@ -13,10 +13,13 @@ from franka_vla_sim.mujoco_world.state import (
     pressing_geoms,
     start_positions,
 )
-from franka_vla_sim.world import PHYSICS_RATE_HZ, Diverged, WorldState
-
-FINGERS_STILL_M_S = 0.001
-FINGERS_STILL_STEPS = 2
+from franka_vla_sim.world import (
+    FINGERS_STILL_M_S,
+    FINGERS_STILL_STEPS,
+    PHYSICS_RATE_HZ,
+    Diverged,
+    WorldState,
+)
 
 # Each substep's share of the way from the last reference to the next. The integrator takes
 # positions from the start of a substep, and velocities from its end.

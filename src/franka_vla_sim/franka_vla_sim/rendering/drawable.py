@@ -23,7 +23,10 @@ _ATTRIBUTES = (("position", 3), ("normal", 3), ("colour", 3), ("place_m", 2))
 
 
 class Drawables:
-    """`owner` frees what this loads. Both need the context to be current."""
+    """A scene's items in OpenGL's buffers, at each level of detail.
+
+    `owner` frees what this loads. Both need the context to be current.
+    """
 
     def __init__(
         self,

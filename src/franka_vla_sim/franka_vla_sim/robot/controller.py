@@ -10,7 +10,6 @@ import math
 import numpy as np
 
 from franka_vla_core.embodiment.kinematics import Chain
-from franka_vla_core.embodiment.limits import JointLimits
 from franka_vla_core.errors import GoalRejected
 from franka_vla_core.motion.trajectory import NANOSECONDS, Trajectory
 from franka_vla_core.support.arrays import FloatArray
@@ -25,13 +24,9 @@ _STILL_RAD_S = 1e-3
 class TrajectoryController:
     """Plays goals at 1 kHz, and stops for good when it or the arm breaks the arm's own limits."""
 
-    def __init__(
-        self, joints_rad: FloatArray, limits: JointLimits, chain: Chain | None = None
-    ) -> None:
-        """With a `chain`, reflexes call its joints by name, and a hand's fingers trip none."""
-        self._limits = limits
-        self._called = chain.called if chain else lambda joint: f"joint {joint + 1}"
-        self._watched = slice(len(joints_rad) - len(chain.finger_joints if chain else ()))
+    def __init__(self, joints_rad: FloatArray, chain: Chain) -> None:
+        self._limits, self._called = chain.limits.arrays(), chain.called
+        self._watched = slice(len(joints_rad) - len(chain.finger_joints))
         self._tick = 0
         self.restart(joints_rad)
 
@@ -74,7 +69,7 @@ class TrajectoryController:
             self._recent_rad = commands_rad[-3:]
 
     def watch(self, joints_rad: FloatArray, velocities_rad_s: FloatArray) -> None:
-        """Trip if the measured arm is at a joint's stop, or too fast."""
+        """Trip if a measured joint, other than a hand's, is at its stop or too fast."""
         if self.reflex:
             return
         limits = self._limits

@@ -17,7 +17,7 @@ from franka_vla_sim.world import PHYSICS_RATE_HZ, World
 
 
 class SimulatedRobot:
-    """Time passes only in `wait_until`, as fast as the world can be stepped."""
+    """The `Robot` in a `World`. Time passes only in `wait_until`, as fast as that can step."""
 
     def __init__(
         self, world: World, rig: Rig, epoch_ns: int | None = None, goal_delay_s: float = 0.0
@@ -29,7 +29,7 @@ class SimulatedRobot:
         self.world_state = world.state()
         robot = rig.embodiment
         self._odometry = Odometry(robot.kinematics, self.world_state.joints_rad)
-        self.controller = TrajectoryController(self._measured()[0], robot.limits, robot.chain)
+        self.controller = TrajectoryController(self._measured()[0], robot.chain)
         self._cameras = list(rig.policy.cameras)
         self._now_s = 0.0
         self._steps = 0

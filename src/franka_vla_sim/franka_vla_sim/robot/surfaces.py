@@ -12,14 +12,12 @@ from franka_vla_core.embodiment.description import Geometry
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.layout import Rgb, Shape
-from franka_vla_sim.rendering.triangles import shape_triangles
-
-_UNPAINTED: Rgb = (0.75, 0.75, 0.75)
+from franka_vla_sim.rendering.triangles import UNPAINTED, shape_triangles
 
 
 def meshes_by_colour(geometry: Geometry) -> dict[Rgb, trimesh.Trimesh]:
     """Return the full-detail surface in the geometry's own frame, as one mesh for each colour."""
-    colour = geometry.colour or _UNPAINTED
+    colour = geometry.colour or UNPAINTED
     if geometry.file is None:
         made = shape_triangles(Shape(geometry.kind, geometry.size))
         return {colour: trimesh.Trimesh(made.vertices[:, :3], made.faces)}

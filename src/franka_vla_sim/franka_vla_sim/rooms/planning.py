@@ -16,6 +16,7 @@ from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_sim.appearance.sampling import seed
 from franka_vla_sim.appearance.sketch import Sketch
+from franka_vla_sim.objects.shapes import at
 from franka_vla_sim.rooms.drawing import draw_piece
 from franka_vla_sim.rooms.floor_plan import (
     CounterKind,
@@ -115,8 +116,7 @@ def _counter_under(rig: Rig, props: Sequence[Prop], random: Generator) -> tuple[
     feet = [prop for prop in on_top if prop.item.mobility in ("free", "fixed")]
     wanted_rad, edge_m = random.uniform(-_ASKEW_RAD, _ASKEW_RAD), random.uniform(*_EDGE_M)
     for yaw_rad in np.linspace(wanted_rad, 0, 5):
-        cosine, sine = np.cos(yaw_rad), np.sin(yaw_rad)
-        turn = np.array([[cosine, -sine], [sine, cosine]])
+        turn = at(yaw=yaw_rad)[:2, :2]
         points_m = np.vstack([_outline_m(prop) for prop in feet or props]) @ turn
         if (nearest_m := points_m[:, 0].min() - _RIM_M) >= _EDGE_M[0] or not feet:
             break

@@ -1,7 +1,8 @@
 """What an episode keeps of its scene, as JSON that holds no path of the computer that made it."""
 
 import hashlib
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
+from contextlib import suppress
 from dataclasses import fields, replace
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +11,11 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, JsonValue, PositiveInt, StringConstraints, field_validator
 from pydantic_core import to_jsonable_python
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
 from franka_vla_core.support.documents import Document
 from franka_vla_sim.appearance.looks import Looks, Texture
-from franka_vla_sim.layout import ArmFlaws
+from franka_vla_sim.layout import ArmFlaws, Shape
 from franka_vla_sim.meshes.files import mesh_bytes, mesh_stamps
 from franka_vla_sim.meshes.models import is_description, model_checksum
 from franka_vla_sim.objects.item import COLOURS, Item
@@ -148,7 +150,18 @@ def scene_record(
     }
 
 
-def mesh_checksum(path: Path, own_colours: bool) -> Path:
+def with_its_mesh(stored: Shape, meshes: Iterable[Path]) -> Shape | None:
+    """Return a stored shape with the file that its checksum stands for, if it is one of these."""
+    if stored.mesh_file is None:
+        return stored
+    for path in meshes:
+        with suppress(InputError):  # a folder may hold files that are of no use
+            if _mesh_checksum(path, stored.own_colours) == stored.mesh_file:
+                return replace(stored, mesh_file=path)
+    return None
+
+
+def _mesh_checksum(path: Path, own_colours: bool) -> Path:
     """Return what stands for a file in a stored shape. It covers pictures only if they show."""
     if own_colours or is_description(path):
         return Path(f"sha256:{model_checksum(path)}")
@@ -191,7 +204,7 @@ def _prop_json(prop: Prop, stage: Stage) -> dict[str, Any]:
 def _item_json(item: Item) -> Any:
     shapes = [
         replace(
-            shape, mesh_file=shape.mesh_file and mesh_checksum(shape.mesh_file, shape.own_colours)
+            shape, mesh_file=shape.mesh_file and _mesh_checksum(shape.mesh_file, shape.own_colours)
         )
         for shape in item.shapes
     ]

@@ -5,13 +5,11 @@ the task's own success test that judges a replay, on the parts that the episode 
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from scipy.spatial.transform import Rotation
 
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import pose_distance
@@ -33,8 +31,8 @@ from franka_vla_sim.stored.details import (
     StateText,
     StoredProp,
     StoredStage,
-    mesh_checksum,
     random_state,
+    with_its_mesh,
 )
 from franka_vla_sim.tasks.loading import MOBILE_TASK_NAMES, TASK_NAMES, declared_task
 from franka_vla_sim.tasks.stage import Prop, Stage
@@ -84,12 +82,11 @@ class _RecordedStage(Stage):
     def __init__(self, recorded: StoredStage, spec: SceneSpec, rig: Rig) -> None:
         self._waiting = list(recorded.drawn)
         self._by_name = {prop.name: prop for prop in recorded.props}
-        self._meshes: list[Path] = []
         self.random = np.random.Generator(np.random.PCG64(0))
         self._resume(recorded.random_state)
         kinds = loose_kinds(spec.objects, spec.user_objects)
         super().__init__(rig, self.random, split_of(spec.objects), kinds)
-        self._meshes += dict.fromkeys(k.entry.mesh for k in kinds if isinstance(k, UserKind))
+        self._meshes = [*dict.fromkeys(k.entry.mesh for k in kinds if isinstance(k, UserKind))]
         self._meshes += [k.mesh for k in kinds if isinstance(k, LibraryObject) and k.mesh]
 
     def draw(self, kinds: Mapping[Split, Sequence[Kind]] | None = None) -> Item:
@@ -131,12 +128,8 @@ class _RecordedStage(Stage):
 
     def _with_meshes(self, item: Item) -> Item:
         def found(shape: Shape) -> Shape:
-            if shape.mesh_file is None:
-                return shape
-            for path in self._meshes:
-                with suppress(InputError):  # a folder may hold files that are of no use
-                    if mesh_checksum(path, shape.own_colours) == shape.mesh_file:
-                        return replace(shape, mesh_file=path)
+            if restored := with_its_mesh(shape, self._meshes):
+                return restored
             raise InputError(
                 f"No mesh of yours is that of the replayed episode's {item.noun!r}. {_REMEDY}"
             )
@@ -175,14 +168,8 @@ def _possible(start_rad: tuple[float, ...], rig: Rig) -> tuple[float, ...]:
 
 
 def _first_pose(prop: Prop) -> FloatArray:
-    joint, moved = prop.item.mobility, np.eye(4)
-    if isinstance(joint, Joint):
-        way = joint.start * np.divide(joint.axis, np.linalg.norm(joint.axis))
-        if joint.kind == "slide":
-            moved[:3, 3] = way
-        else:
-            moved[:3, :3] = Rotation.from_rotvec(way).as_matrix()
-    return prop.pose @ moved
+    joint = prop.item.mobility
+    return prop.pose @ joint.motion(joint.start) if isinstance(joint, Joint) else prop.pose
 
 
 def _with_physics(layout: Layout, physics: ScenePhysics) -> Layout:

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -17,7 +16,7 @@ from franka_vla_sim.layout import Part, Shape
 from franka_vla_sim.objects.library.catalogue import LibraryObject, loose_kinds
 from franka_vla_sim.rooms.floor_plan import FloorPlan
 from franka_vla_sim.scenes import Scene, SceneSpec, part_of_prop
-from franka_vla_sim.stored.details import SceneDetails, mesh_checksum, scene_record
+from franka_vla_sim.stored.details import SceneDetails, scene_record, with_its_mesh
 from franka_vla_sim.tasks.stage import Prop
 from franka_vla_sim.world import WorldState
 
@@ -59,17 +58,11 @@ class RecordedScene:
                 meshes = [k.mesh for k in kinds if isinstance(k, LibraryObject) and k.mesh]
         parts = []
         for each in stored:
-            shapes = tuple(_drawable(shape, meshes) for shape in each.item.shapes)
+            shapes = tuple(
+                with_its_mesh(shape, meshes) or Shape("box", shape.size_m, shape.pose)
+                for shape in each.item.shapes
+            )
             item = replace(each.item, shapes=shapes)
             parts.append(part_of_prop(Prop(each.name, item, each.colour, each.pose.matrix)))
         cameras = details.looks.cameras if details.looks else {}
         return cls(tuple(parts), details.floor_plan, details.start_rad, cameras)
-
-
-def _drawable(shape: Shape, meshes: list[Path]) -> Shape:
-    if shape.mesh_file is None:
-        return shape
-    for path in meshes:
-        if mesh_checksum(path, shape.own_colours) == shape.mesh_file:
-            return replace(shape, mesh_file=path)
-    return Shape("box", shape.size_m, shape.pose)

@@ -59,7 +59,10 @@ class Prop:
 
 @dataclass
 class Stage:
-    """Draw every random number from `random`, so that a scene depends on its seed alone."""
+    """The table that a task's `declare` sets, by drawing items and placing them.
+
+    Draw every random number from `random`, so that a scene depends on its seed alone.
+    """
 
     rig: Rig
     random: Generator
@@ -238,7 +241,7 @@ def in_view(camera: Camera, point_m: FloatArray) -> bool:
 
 
 def place_fixture(stage: Stage, fixture: Fixture) -> tuple[Prop, Prop]:
-    """Return its body and its moving part."""
+    """Stand a fixture at a random place in reach, and return its body and its moving part."""
     bearing = stage.random.uniform(-MAX_BEARING_RAD, MAX_BEARING_RAD)
     distance_m = stage.random.uniform(*stage.reachable(*fixture.distance_m))
     turn = stage.random.uniform(*fixture.turn_rad)

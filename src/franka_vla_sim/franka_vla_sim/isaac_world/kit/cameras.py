@@ -26,7 +26,7 @@ _MAX_EMPTY_FRAMES = 10
 
 
 class RtxCameras:
-    """`owner` frees the render products, which must go before their stage does."""
+    """One scene's cameras in RTX. `owner` frees their render products before the stage goes."""
 
     def __init__(
         self,

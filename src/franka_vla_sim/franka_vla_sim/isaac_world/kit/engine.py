@@ -14,7 +14,7 @@ from franka_vla_sim.isaac_world.stage.robot import ROBOT_PATH
 
 
 class KitEngine:
-    """`bodies` maps names to prims of the current stage, the table last."""
+    """The `PhysxEngine` in Isaac Sim. `bodies` maps names to the stage's prims, the table last."""
 
     def __init__(self, bodies: Mapping[str, str]) -> None:
         SimulationManager.set_device("cpu")  # for one arm it is the faster, and it repeats exactly

@@ -6,7 +6,6 @@ from pxr import Gf, Usd, UsdGeom, UsdPhysics
 from franka_vla_core.errors import InputError
 from franka_vla_core.rig import Rig
 from franka_vla_sim.cell import solid_table
-from franka_vla_sim.isaac_world.conventions import joint_motion
 from franka_vla_sim.isaac_world.physics import SUBSTEP_S
 from franka_vla_sim.isaac_world.stage.joints import add_articulation, add_joint, weld
 from franka_vla_sim.isaac_world.stage.prims import apply_schema
@@ -64,7 +63,7 @@ def _add_scene(stage: Usd.Stage) -> None:
 
 
 def _table(rig: Rig, layout: Layout) -> Part:
-    slab = solid_table(rig)
+    slab = solid_table(rig, layout)
     return Part(
         "table",
         (Shape("box", slab.size_m),),
@@ -100,7 +99,7 @@ def _add_jointed_body(stage: Usd.Stage, path: str, part: Part, joint: Joint) -> 
     mass.CreateDiagonalInertiaAttr(Gf.Vec3f(1.0))
     mass.CreatePrincipalAxesAttr(Gf.Quatf(1.0))
     weld(None, anchor, part.pose.matrix)
-    start = part.pose.matrix @ joint_motion(joint, joint.start)
+    start = part.pose.matrix @ joint.motion(joint.start)
     body = add_body(stage, f"{path}/moving", start, angularDamping=0.0)
     add_joint("joint", anchor, body, np.eye(4), joint)
     return body

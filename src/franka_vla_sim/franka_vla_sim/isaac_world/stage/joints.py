@@ -15,7 +15,7 @@ from franka_vla_sim.layout import Joint
 
 @dataclass(frozen=True)
 class Motor:
-    """It pulls towards the joint's start; the joint's own damping pulls towards `velocity`."""
+    """A joint's drive. It pulls towards the start, and the joint's damping towards `velocity`."""
 
     stiffness: float = 0.0
     max_effort: float = math.inf

@@ -20,7 +20,6 @@ type Profile = Sequence[tuple[float, float]] | FloatArray
 WHITE: Rgb = (0.93, 0.93, 0.9)
 BLACK: Rgb = (0.09, 0.09, 0.1)
 STEEL: Rgb = (0.7, 0.72, 0.75)
-WOOD: Rgb = (0.72, 0.55, 0.33)
 LEAF: Rgb = (0.2, 0.45, 0.15)
 BARK: Rgb = (0.3, 0.2, 0.1)
 
