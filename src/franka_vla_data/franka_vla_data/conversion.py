@@ -22,7 +22,7 @@ from franka_vla_data.description import DESCRIPTION_FILE, Description, details_p
 from franka_vla_data.files import read_json, read_table, write_table
 from franka_vla_data.frame_sample import FrameSample
 from franka_vla_data.gathering import Gatherer
-from franka_vla_data.info import FILES_PER_CHUNK, INFO_FILE, STATE, STATS_FILE, Format
+from franka_vla_data.info import FILES_PER_CHUNK, INFO_FILE, STATE, STATS_FILE, Format, read_info
 from franka_vla_data.reader import Dataset
 from franka_vla_data.statistics import (
     RunningStatistics,
@@ -53,17 +53,25 @@ def convert_dataset(source: Path, to: Format, out: Path) -> Conversion:
     Raises:
         InputError: The source is damaged or being written, or `out` is in use or has no room.
     """
-    dataset = Dataset(source)
+    is_empty = read_info(source).total_episodes == 0
     require_unused_folder(out)
     if out.resolve().is_relative_to(source.resolve()):
         raise InputError(f"{out} lies inside {source}. Give --out a folder beside it.")
-    if dataset.episode_count == 0:
+    if is_empty:
         raise InputError(f"{source} has no episode yet. Generate or record some first.")
     with locked(source), staging.scratch_folder(out.resolve()) as scratch:
-        converter = _Converter(Dataset(source), to, scratch)
+        dataset = Dataset(source)
+        converter = _Converter(dataset, to, scratch)
         with progress("Converting episodes", dataset.episode_count) as show:
             for done, (entry, statistics) in enumerate(converter.episodes(), start=1):
-                converter.add(entry, statistics)
+                try:
+                    converter.add(entry, statistics)
+                except (ValueError, TypeError) as error:  # also NumPy's and Arrow's, of statistics
+                    cause = str(error).partition("\n")[0][:120]
+                    raise InputError(
+                        f"Episode {entry.index} of {source} does not agree with meta/ ({cause}). "
+                        f"Run `franka-vla check {source}`."
+                    ) from error
                 show(done)
         converter.finish()
         scratch.replace(out.resolve())
@@ -110,11 +118,11 @@ class _Converter:
         source, info = self._source, self._info
         episode = source.episode(entry.index)
         tasks = [self._task_indices.get(each) for each in episode.columns["task_index"].flat]
-        if len(tasks) != entry.length or None in tasks:
-            raise InputError(
-                f"Episode {entry.index} of {source.root} does not agree with meta/. "
-                f"Run `franka-vla check {source.root}`."
-            )
+        if None in tasks:
+            raise ValueError("a frame's prompt is not listed")
+        for key, width in self._running.widths.items():
+            if episode.columns[key].shape != (entry.length, width):
+                raise ValueError(f"{key} is not {entry.length} rows of {width} numbers")
         columns = {**episode.columns, "task_index": np.array(tasks)[:, None]}
         for key in entry.videos:
             self._add_video(entry, key)

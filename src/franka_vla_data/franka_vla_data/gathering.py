@@ -60,7 +60,7 @@ class Gatherer:
         )
         members = [last, *earlier][::-1]
         if video_key is None:
-            self._gather_data(info, members)
+            self._gather_data(members)
             return
         files = dict.fromkeys(each.videos[video_key].file for each in members)
         codings = {file: coding_of(self._root / file) for file in files}
@@ -68,7 +68,7 @@ class Gatherer:
         for _, run in groupby(members, lambda each: codings[each.videos[video_key].file]):
             self._gather_video(info, video_key, list(run))
 
-    def _gather_data(self, info: Info, members: Sequence[Entry]) -> None:
+    def _gather_data(self, members: Sequence[Entry]) -> None:
         first, reader = members[0], EpisodeFiles(self._root, ())
         loose = [details_path(self._root, each.index) for each in members]
         if any(path.exists() for path in loose):

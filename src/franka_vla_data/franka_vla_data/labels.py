@@ -18,7 +18,7 @@ from franka_vla_data.info import FILES_PER_CHUNK
 
 
 class FrameLabels(NamedTuple):
-    """Both of shape (height, width)."""
+    """One camera's depth and segmentation in one frame, both of shape (height, width)."""
 
     depth_m: NDArray[np.float32]
     segments: NDArray[np.uint8]

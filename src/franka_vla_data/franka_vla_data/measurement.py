@@ -11,6 +11,7 @@ from franka_vla_data.columns import Columns
 from franka_vla_data.info import OPENPI_KEYS, STATS_FILE, Feature, Info, read_info
 from franka_vla_data.reader import Dataset
 from franka_vla_data.statistics import (
+    MOMENTS,
     RunningStatistics,
     StoredStatistics,
     read_statistics,
@@ -81,7 +82,7 @@ def _have_equal_moments(stored: StoredStatistics, measured: StoredStatistics) ->
         return all(
             np.allclose(stored[key][name], figures[name], rtol=1e-9, atol=1e-12)
             for key, figures in measured.items()
-            for name in ("min", "max", "mean", "std")
+            for name in MOMENTS
         )
     except (KeyError, ValueError, TypeError):
         return False

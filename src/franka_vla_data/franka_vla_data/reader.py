@@ -15,11 +15,7 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.support.arrays import IntArray, RgbImage
 from franka_vla_data.catalog import CATALOGS, Entry
 from franka_vla_data.columns import Columns
-from franka_vla_data.description import (
-    EpisodeDetails,
-    contract_in,
-    read_description,
-)
+from franka_vla_data.description import EpisodeDetails, contract_in, read_description
 from franka_vla_data.episode_files import EpisodeFiles
 from franka_vla_data.info import ACTION, OPENPI_KEYS, STATE, read_info
 from franka_vla_data.labels import FrameLabels, decode_labels, labels_path
@@ -118,6 +114,11 @@ class Dataset:
         Each is RGB, as uint8 of shape (height, width, 3). They begin with frame `first`.
         """
         entry = self.entry(index)
+        if not 0 <= first < entry.length:
+            raise InputError(
+                f"Episode {index} of {self.root} has no frame {first}. "
+                f"Choose from 0 to {entry.length - 1}."
+            )
         if key in self.info.picture_keys:
             rows = self.files.rows(index, entry.data_file)[first:]
             return decode_pictures(self.root / entry.data_file, key, range(rows[0], rows[-1] + 1))
@@ -133,7 +134,10 @@ class Dataset:
         """Yield the depth and segmentation of each of an episode's frames."""
         if self.description is None or not self.description.labels:
             raise InputError(f"{self.root} has no depth or segmentation. Generate with --labels.")
-        lens = self.description.contract.cameras[camera].intrinsics
+        cameras = self.description.contract.cameras
+        if camera not in cameras:
+            raise InputError(f"{self.root} has no camera '{camera}'. Use {', '.join(cameras)}.")
+        lens = cameras[camera].intrinsics
         path = labels_path(self.root, self.entry(index).index, camera)
         return decode_labels(path, (lens.width, lens.height))
 

@@ -56,12 +56,12 @@ class EpisodeRecorder:
             self._scratch = cleanup.enter_context(staging.scratch_folder(self._folder))
             cleanup.callback(self._abandon_encoders)
             for name, size in self._sizes.items():
-                path = self._scratch / staging.video_file(name)
+                path = self._scratch / staging.video_name(name)
                 self._videos[name] = VideoEncoder(
                     path, size, self._description.fps, self._description.pixel_format_of(name)
                 )
                 if self._description.labels:
-                    path = self._scratch / staging.labels_file(name)
+                    path = self._scratch / staging.labels_name(name)
                     self._labels[name] = LabelEncoder(path, size)
             self._cleanup = cleanup.pop_all()
         return self

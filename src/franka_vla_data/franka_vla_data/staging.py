@@ -13,11 +13,11 @@ COLUMNS_FILE = "columns.parquet"
 DETAILS_FILE = "details.json"
 
 
-def video_file(camera: CameraName) -> str:
+def video_name(camera: CameraName) -> str:
     return f"{camera}.mp4"
 
 
-def labels_file(camera: CameraName) -> str:
+def labels_name(camera: CameraName) -> str:
     return f"{camera}.labels.parquet"
 
 

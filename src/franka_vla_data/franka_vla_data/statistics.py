@@ -22,7 +22,9 @@ type StoredStatistics = dict[str, dict[str, list[Any]]]
 QUANTILES = {"q01": 0.01, "q10": 0.10, "q50": 0.50, "q90": 0.90, "q99": 0.99}
 SAMPLE_FRAMES = 8192
 """Few enough to take their quantiles at every commit."""
-_POOLED = ("min", "max", "mean", "std", "count")
+MOMENTS = ("min", "max", "mean", "std")
+POOLED = (*MOMENTS, "count")
+"""The figures that those of several episodes can be combined from."""
 _LEVELS = list(QUANTILES.values())
 
 
@@ -40,14 +42,14 @@ def pooled(first: StoredStatistics, second: StoredStatistics) -> StoredStatistic
     """Return the statistics of the frames of both, without quantiles."""
     both = first | second
     for key in first.keys() & second.keys():
-        if all(name in each[key] for each in (first, second) for name in _POOLED):
+        if all(name in each[key] for each in (first, second) for name in POOLED):
             low, high, mean, std, count = (
-                np.array([first[key][name], second[key][name]]) for name in _POOLED
+                np.array([first[key][name], second[key][name]]) for name in POOLED
             )
             centre = np.average(mean, 0, count.ravel())
             spread = np.sqrt(np.average(std**2 + (mean - centre) ** 2, 0, count.ravel()))
             figures = (low.min(0), high.max(0), centre, spread, count.sum(0))
-            both[key] = {name: each.tolist() for name, each in zip(_POOLED, figures, strict=True)}
+            both[key] = {name: each.tolist() for name, each in zip(POOLED, figures, strict=True)}
     return both
 
 

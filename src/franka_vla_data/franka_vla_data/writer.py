@@ -167,8 +167,8 @@ class DatasetWriter:
         index, moves = self.episode_count, {}
         for camera in self._description.contract.cameras:
             video = self._catalog.place(self._catalog.video_path, index, image_key(camera))
-            moves[staging.video_file(camera)] = video
-            moves[staging.labels_file(camera)] = labels_path(self._root, index, camera)
+            moves[staging.video_name(camera)] = video
+            moves[staging.labels_name(camera)] = labels_path(self._root, index, camera)
         for name, target in moves.items():
             if (folder / name).exists():  # or else an interrupted commit has moved it
                 target.parent.mkdir(parents=True, exist_ok=True)

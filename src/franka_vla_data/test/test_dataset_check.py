@@ -72,6 +72,7 @@ def set_info(**fields):
 @pytest.mark.parametrize(
     ("damage", "kind", "words"),
     [
+        (set_info(features={}), "missing feature", "does not declare timestamp"),
         (set_value("timestamp", 0.2), "timestamp gap", "episode 1: frame 4 is at 0.2000 s"),
         (set_value("index", 3), "numbering", "frame 4 has index 3, not 12"),
         (set_value("task_index", 7), "missing prompt", "task_index 7"),

@@ -75,6 +75,8 @@ def test_even_noise_keeps_35_db_of_brightness_and_labels_every_bit(size, tmp_pat
     assert min(errors_db[:-2]) >= 35
     assert min(errors_db) >= 30  # Where colours leave the range of RGB, brightness is clipped too.
     np.testing.assert_equal(list(dataset.labels(0, "wrist")), labels)
+    with pytest.raises(InputError, match=r"no camera 'hand'\. Use .*wrist"):
+        dataset.labels(0, "hand")
     assert dataset.info.video_keys == ["observation.images.wrist"]
 
 

@@ -92,6 +92,15 @@ def test_a_reader_finds_episodes_that_were_gathered_after_it_opened(tmp_path):
     assert_whole(dataset, LENGTHS[:3])
 
 
+def test_no_picture_of_a_neighbour_in_the_file_is_given(tmp_path):
+    dataset = Dataset(write(tmp_path, DESCRIPTION, LENGTHS[:3]))
+    (last,) = dataset.images(1, WRIST, first=5)
+    assert psnr_db(last, picture(1, 5, "wrist")) > 35
+    for first in (-1, 6):
+        with pytest.raises(InputError, match=f"no frame {first}. Choose from 0 to 5"):
+            dataset.images(1, WRIST, first)
+
+
 def test_a_gathered_dataset_without_its_counts_is_not_written_over(tmp_path):
     write(tmp_path, DESCRIPTION, LENGTHS[:3])
     for name in ("meta/info.json", ".summary.npz"):
@@ -170,6 +179,23 @@ def test_a_conversion_that_cannot_be_made_leaves_nothing(tmp_path):
     video.write_bytes(video.read_bytes()[:-300])
     with pytest.raises(InputError, match=r"file-000\.mp4 cannot be read"):
         convert(source, "v2.1", tmp_path / "out")
+    assert list(tmp_path.iterdir()) == [source]
+
+
+@pytest.mark.parametrize(
+    ("file", "old", "new", "cause"),
+    [
+        ("info.json", '"shape": [\n                8', '"shape": [7', "action is not 5 rows of 7"),
+        ("episodes_stats.jsonl", '"mean": [[[', '"mean": [0, [[', "Episode 0"),
+        ("episodes_stats.jsonl", '"q10": [[[', '"other": [[[', "Episode 1"),
+    ],
+)
+def test_metadata_that_does_not_fit_the_frames_is_not_converted(tmp_path, file, old, new, cause):
+    source = write(tmp_path / "source", describe("v2.1", ["wrist"]), LENGTHS[:2])
+    path = source / "meta" / file
+    path.write_text(path.read_text().replace(old, new, 1))
+    with pytest.raises(InputError, match=f"{cause}.*franka-vla check"):
+        convert_dataset(source, "v3.0", tmp_path / "out")
     assert list(tmp_path.iterdir()) == [source]
 
 

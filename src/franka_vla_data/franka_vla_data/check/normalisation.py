@@ -12,18 +12,16 @@ from franka_vla_data.check.issue import DatasetIssue
 from franka_vla_data.info import STATS_FILE, Feature, Info
 from franka_vla_data.measurement import measure, policy_features
 from franka_vla_data.reader import Dataset
-from franka_vla_data.statistics import StoredStatistics, read_statistics
+from franka_vla_data.statistics import MOMENTS, POOLED, StoredStatistics, read_statistics
 
 NARROW_SHARE = 0.002
 """A dimension is nearly constant if q99 - q01 is below this share of its value, or of the widest
 such spread in its feature."""
 STALE_SHARE = 0.02
 """A stored figure may be off by this share of its dimension's range."""
-_MOMENTS = ("min", "max", "mean", "std")
 _ENDS = ("q01", "q99")
 _MISSING = "missing statistics"
 _REPAIR = "`franka-vla recompute-stats DATASET` mends this"
-_COMBINED = ("min", "max", "mean", "std", "count")
 
 
 def normalisation_findings(dataset: Dataset) -> Iterator[DatasetIssue]:
@@ -54,12 +52,12 @@ def _stored_findings(dataset: Dataset, features: Mapping[str, Feature]) -> Itera
         for statistics in dataset.catalog.statistics(info):
             for key, feature in features.items():
                 absent = [
-                    name for name in _MOMENTS if _figure(statistics, key, name, feature) is None
+                    name for name in MOMENTS if _figure(statistics, key, name, feature) is None
                 ]
                 if absent:
                     text = f"{key} has no {', '.join(absent)} of {feature.shape[0]} finite numbers"
                     found[DatasetIssue(_MISSING, text + remedy)] = None
-            for text in loading_problems(statistics, info, shapes):
+            for text in _loading_problems(statistics, info, shapes):
                 found[DatasetIssue("unusable statistics", text)] = None
             for key in (*info.video_keys, *info.picture_keys):
                 if key not in statistics and info.codebase_version != "v3.0":
@@ -79,7 +77,7 @@ def _stale(
     if low is None or high is None:
         return
     allowed = STALE_SHARE * (high - low) + 1e-4 * np.abs(high) + 1e-6
-    for name in (*_MOMENTS, *_ENDS):
+    for name in (*MOMENTS, *_ENDS):
         claimed, true = _figure(stored, key, name, feature), np.array(measured[key][name])
         if claimed is not None and (is_off := np.abs(claimed - true) > allowed).any():
             worst = is_off.argmax()
@@ -118,13 +116,16 @@ def _figure(
     return values if np.isfinite(values).all() else None
 
 
-def loading_problems(
+def _loading_problems(
     statistics: StoredStatistics, info: Info, shapes: dict[tuple[str, str], tuple[int, ...]]
 ) -> Iterator[str]:
-    """`shapes` remembers earlier episodes: in v2.1, lerobot stacks the figures of them all."""
+    """Yield why lerobot cannot load these statistics.
+
+    `shapes` remembers earlier episodes: in v2.1, lerobot stacks the figures of them all.
+    """
     is_stacked = info.codebase_version == "v2.1"
     for key, figures in statistics.items():
-        for name in dict.fromkeys([*figures, *_COMBINED * is_stacked]):
+        for name in dict.fromkeys([*figures, *POOLED * is_stacked]):
             shape = _shape(figures.get(name))
             if name not in figures:
                 yield f"{key} has no {name} in some episode"
@@ -134,7 +135,7 @@ def loading_problems(
             elif is_stacked:
                 fixed = (1,) if name == "count" else (3, 1, 1) if "image" in key else None
                 wanted = fixed or shapes.setdefault((key, name), shape or (1,))
-                if shape != wanted and (fixed or name in _COMBINED):
+                if shape != wanted and (fixed or name in POOLED):
                     yield f"the {name} of {key} has the shape {list(shape)}, not {list(wanted)}"
 
 

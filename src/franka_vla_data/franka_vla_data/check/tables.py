@@ -134,7 +134,7 @@ def _file_problems(path: Path, info: Info, first: pa.Schema) -> KindsAndTexts:
         if file.metadata.num_rows == 0:
             yield _STRAY, "it has no row, which lerobot refuses. Remove it"
             return
-        row_bytes = 8 * sum(int(np.prod(each.shape)) for each in features.values())
+        row_bytes = 8 * max(sum(int(np.prod(each.shape)) for each in features.values()), 1)
         rows = min(_BYTES_PER_BATCH // row_bytes, ROWS_PER_BATCH if info.picture_keys else 65536)
         start, faulty = 0, set()
         for batch in file.iter_batches(max(rows, 1)):
