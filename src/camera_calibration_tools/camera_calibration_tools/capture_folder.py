@@ -1,6 +1,6 @@
 """A capture folder: `images/`, `poses.csv`, `camera.yaml` and `capture.yaml` of one camera."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -120,8 +120,8 @@ def read_description(folder: Path, rig: Rig) -> CaptureDescription:
     return about.model_copy(update={"camera": rig_camera(about.camera, rig) or about.camera})
 
 
-def read_capture(folder: Path, rig: Rig, on_skip: Callable[[str], None] = print) -> Capture:
-    """Find the board in each image. `on_skip` is told of each image that is of no use."""
+def read_capture(folder: Path, rig: Rig) -> Capture:
+    """Find the board in each image, and print which images are of no use."""
     about, lens_file = read_description(folder, rig), lens_path(folder)
     carried = rig.carried_cameras.get(about.camera)
     link = carried.parent if carried else FLANGE
@@ -147,7 +147,7 @@ def read_capture(folder: Path, rig: Rig, on_skip: Callable[[str], None] = print)
                     views.append(View(image, base_T_link, corners))
             show(done)
     for image, reason in skipped.items():
-        on_skip(f"{about.camera}: skipped {image}: {reason}.")
+        print(f"{about.camera}: skipped {image}: {reason}.")
     if poses and not views:
         raise InputError(
             f"{folder}: no image shows the board in {DESCRIPTION}. Check its type, dictionary, "

@@ -135,11 +135,9 @@ def table(
     """Measure the table's height over ROS, by touching it with the closed fingertips."""
     from camera_calibration_tools.ros.sessions import touch_table
     from camera_calibration_tools.table import table_height_m
-    from franka_vla_core.rig import load_rig, require_own_rig
+    from franka_vla_core.rig import load_rig
 
-    if rig is not None:
-        require_own_rig(rig)
-    height_m = table_height_m(touch_table(load_rig(rig, apply_extrinsics=False), touches))
+    height_m = table_height_m(touch_table(_own_rig(rig) if rig else load_rig(), touches))
     print(f"Put this in {rig or 'your rig file'}:\n\nworkspace:\n  table_z_m: {height_m:.4f}")
 
 
@@ -166,13 +164,17 @@ def import_result(
     _say_if_unused(out, cell, rig)
 
 
-def _cell_and_file(rig: Path | None, out: Path | None) -> tuple["Rig | None", Path]:
-    """Return the user's own rig, if one is given, and the extrinsics file to write."""
+def _own_rig(path: Path) -> "Rig":
     from franka_vla_core.rig import load_rig, require_own_rig
 
+    require_own_rig(path)
+    return load_rig(path, apply_extrinsics=False)
+
+
+def _cell_and_file(rig: Path | None, out: Path | None) -> tuple["Rig | None", Path]:
+    """Return the user's own rig, if one is given, and the extrinsics file to write."""
     if rig is not None:
-        require_own_rig(rig)
-        cell = load_rig(rig, apply_extrinsics=False)
+        cell = _own_rig(rig)
         return cell, out or cell.extrinsics or rig.with_name(DEFAULT_EXTRINSICS)
     if out is None:
         raise InputError("Give your rig with --rig FILE, or the file to write with --out FILE.")

@@ -67,7 +67,7 @@ def lens_path(folder: Path) -> Path:
     )
 
 
-def read_lens(path: Path, camera: str = "", size: tuple[int, int] | None = None) -> Intrinsics:
+def read_lens(path: Path, camera: str, size: tuple[int, int] | None) -> Intrinsics:
     """Return the lens in a file of ROS, OpenCV, Kalibr, RealSense, ORB-SLAM or Open3D.
 
     The camera's name and its pictures' (width, height) choose among several lenses. The size also

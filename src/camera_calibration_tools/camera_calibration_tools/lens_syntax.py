@@ -3,7 +3,6 @@
 import codecs
 import io
 import re
-import zipfile
 from pathlib import Path
 from typing import Any
 from xml.etree import ElementTree
@@ -40,7 +39,9 @@ def read_tree(path: Path) -> dict[str, Any]:
         return _parsed(content.removeprefix(codecs.BOM_UTF8), path)
     except UnicodeError as error:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
-    except (ElementTree.ParseError, zipfile.BadZipFile, ValueError, RecursionError) as error:
+    except InputError:
+        raise
+    except Exception as error:  # A damaged archive or XML file can raise nearly anything.
         raise InputError(f"{path} cannot be read ({error}). Save the lens again.") from error
 
 

@@ -36,7 +36,7 @@ def reach_m(robot: Embodiment) -> float:
 
 
 def against_the_mount(name: CameraName, is_fixed: bool, rig: Rig) -> str | None:
-    """Why the rig's camera is not mounted so, or cannot be calibrated where it is."""
+    """Why the rig's camera is not mounted as `is_fixed` says."""
     parent = rig.cameras[name].pose.parent
     if parent == BASE:
         reason = f"the rig's {name} is a fixed camera, and this one rides on the arm"

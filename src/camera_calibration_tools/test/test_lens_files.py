@@ -174,6 +174,7 @@ def test_each_tools_file_gives_the_same_lens(tmp_path, write, lenses):
         (orb_slam, FISHEYE, "Camera.type", "#", "four coefficients may be a fisheye's"),
         (own_script, USUAL, "coefficients", "lens_coefs", "no distortion_coefficients"),
         (opencv(".xml"), USUAL, "</opencv_storage>", "", "cannot be read"),
+        (opencv(".xml"), USUAL, '"1.0"?>', '"1.0" encoding="ANSI"?>', "unknown encoding"),
         (open3d, LENS, "intrinsic_matrix", "rectified.0.fx", "depth imagers"),
         (open3d, LENS, "intrinsic_matrix", "other", "neither a camera matrix"),
     ],
