@@ -74,7 +74,7 @@ class LearnedPolicy:
             if self.announcement.real_time_chunking
             else None
         )
-        rest = unplayed[0][None, : self.manifest.recipe.chunk_steps] if unplayed else None
+        rest = unplayed[0][None, : recipe.chunk_steps] if unplayed else None
         with self._lock, torch.no_grad():
             batch = self._processing.batch(states, images, prompts, rest)
             guidance = rtc_guidance(batch.pop(ACTION), unplayed[1]) if unplayed else {}

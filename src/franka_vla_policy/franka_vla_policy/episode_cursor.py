@@ -21,9 +21,10 @@ _REPEATS_BEFORE_MOVING_ON = 2
 
 
 class EpisodeCursor:
-    """Follows one arm through joints (frames, n), openings (frames,) and commands to be closed.
+    """The frame of a recorded episode that one arm has reached. It never goes back.
 
-    It never goes back. `reach` is how many frames the arm is given at a time.
+    The episode is its joints (frames, n), its openings (frames,), and whether each frame commands
+    the gripper to be `closed`. `reach` is how many frames the arm is given at a time.
     """
 
     def __init__(

@@ -35,7 +35,7 @@ _SCENE_NOTES = (
 
 
 class ReplayPolicy:
-    """Answers with the recorded actions from the frame that the arm has reached.
+    """A `Policy` that answers with the recorded actions from the frame that the arm has reached.
 
     Action i is the target that the arm moved to from state i. It looks at no image and no prompt.
     """
@@ -115,10 +115,8 @@ def replay_server(
                 update={"policy": contract.policy.model_copy(update=asked)}
             )
         require_rig_fits(contract, rig, dataset)
-        answering, announcement = (
-            contract.vectors,
-            announcement.model_copy(update={"contract": contract}),
-        )
+        answering = contract.vectors
+        announcement = announcement.model_copy(update={"contract": contract})
     return PolicyServer(
         lambda: ReplayPolicy(states, recorded.actions, vectors, answering),
         announcement,

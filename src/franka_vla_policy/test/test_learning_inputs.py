@@ -112,7 +112,7 @@ def test_the_network_sees_each_whole_picture_and_no_needless_padding(layout, siz
         picture[:20] = picture[:, -20:] = 255
         frames[name] = CameraFrame(picture, camera.intrinsics)
     request = pack_observation(contract, HOME, np.zeros(2), frames, "")
-    images = network_images(contract, request, size)
+    images = network_images(contract, request, size, "pad")
     assert images.shape == (3, size[1], size[0], 3)
     assert (images.max(axis=(0, 2, 3)) == 0).sum() == black_rows
     np.testing.assert_array_equal(images[:, size[1] // 2, 0], 255 * np.eye(3))

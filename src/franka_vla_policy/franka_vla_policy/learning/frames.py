@@ -25,7 +25,7 @@ type Pictures = NDArray[np.uint8]
 
 
 class Frames:
-    """Reads the cache at `path` if it is whole, and otherwise decodes what is asked for."""
+    """The network's pictures by row: from the cache at `path` if it is whole, or else decoded."""
 
     def __init__(self, shown: Demonstrations, recipe: Recipe, path: Path) -> None:
         self._shown, self._recipe, self._path = shown, recipe, path

@@ -46,9 +46,8 @@ def write_lerobot_files(manifest: Manifest, folder: Path, device: str) -> None:
     with TemporaryDirectory() as scratch:
         for each in (_shareable(config, manifest), before, after):
             each.save_pretrained(scratch)
-        for path in filter(
-            Path.is_file, Path(scratch).iterdir()
-        ):  # The tokenizer is there already.
+        # The only folder is the tokenizer's, which is there already.
+        for path in filter(Path.is_file, Path(scratch).iterdir()):
             with atomic_path(folder / path.name) as copy:
                 shutil.copyfile(path, copy)
 

@@ -15,9 +15,12 @@ from franka_vla_core.support.arrays import RgbImage
 
 
 def network_images(
-    contract: Contract, request: Mapping[str, Any], size: tuple[int, int], fit: str = "pad"
+    contract: Contract, request: Mapping[str, Any], size: tuple[int, int], fit: str
 ) -> NDArray[np.uint8]:
-    """Return the request's images at (width, height): shape (cameras, height, width, 3)."""
+    """Return the request's images at (width, height): shape (cameras, height, width, 3).
+
+    `fit` is the recipe's: `pad` keeps a picture's shape, and `stretch` fills the size with it.
+    """
     images = []
     for name, sent in sent_images(contract, request).items():
         lens = contract.cameras[name].intrinsics

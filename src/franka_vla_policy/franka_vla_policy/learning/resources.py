@@ -63,7 +63,7 @@ def meta_network(manifest: Manifest, folder: Path) -> Any:
     return network
 
 
-def require_memory(needs: Footprint, recipe: Recipe, device: str, processes: int = 1) -> None:
+def require_memory(needs: Footprint, recipe: Recipe, device: str, processes: int) -> None:
     """`processes` run on this computer, and each loads the whole network."""
     free_in_computer = psutil.virtual_memory().available
     places = [("this computer", processes * needs.in_memory, free_in_computer)]

@@ -5,8 +5,6 @@ import math
 import torch
 from torch import Tensor, nn
 
-STRIDE = 16
-
 
 class SmallBackbone(nn.Module):
     """Images (batch, 3, height, width) to features (batch, channels, height / 16, width / 16)."""
