@@ -1,3 +1,4 @@
+import queue
 import sys
 
 import pytest
@@ -40,6 +41,22 @@ def test_closing_stops_the_command_and_refuses_more():
     jobs.close()
     assert jobs.status.activity == "idle"
     assert not jobs.run("running", until_stopped).success
+
+
+@pytest.mark.parametrize("kind", [InputError, OSError, ZeroDivisionError])
+def test_any_failure_keeps_its_note_to_press_the_stop_button(kind, monkeypatch):
+    error, printed = kind("It failed."), queue.SimpleQueue()
+    error.add_note("Press the stop button.")
+    monkeypatch.setattr("threading.excepthook", printed.put)
+
+    def fail(job):
+        raise error
+
+    answer = Jobs(lambda status: None).run("homing", fail)
+    assert not answer.success
+    assert answer.message.endswith(". Press the stop button.")
+    if kind is ZeroDivisionError:
+        assert printed.get(timeout=60).exc_value is error
 
 
 def test_runs_within_one_second_get_folders_of_their_own(tmp_path):

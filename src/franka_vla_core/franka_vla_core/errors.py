@@ -12,7 +12,7 @@ FaultKind = Literal[
 
 
 class FrankaVlaError(Exception):
-    """Printed by every command as one message, without a traceback."""
+    """An error that a user can put right. Commands print its message without a traceback."""
 
 
 class InputError(FrankaVlaError):
@@ -62,6 +62,11 @@ class ControlLost(Fault):
 
     Raised after a reflex, a user stop, an aborted goal, or a goal that was never answered.
     """
+
+
+def with_notes(message: str, error: BaseException) -> str:
+    """Add the notes that only a traceback would show, such as to press the stop button."""
+    return " ".join([message, *getattr(error, "__notes__", ())])
 
 
 def kind_of(error: BaseException | None) -> FaultKind:

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 import pytest
 import typer
 
+from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import new_app, run_app
 
 
@@ -81,3 +82,17 @@ def test_what_loses_nothing_is_taken(run, monkeypatch):
     got = run("--task a --task b --sim --sim --prompt=--lights --out=~/é --ros-args --remap a:=b")
     assert (got["task"], got["sim"], got["prompt"]) == (["a", "b"], True, "--lights")
     assert got["out"] == Path("/home/lab/é")
+
+
+@pytest.mark.parametrize("kind", [InputError, OSError])
+def test_an_error_keeps_its_note_to_press_the_stop_button(kind, monkeypatch):
+    app, error = new_app(), kind("The disk is full")
+    error.add_note("Press the stop button.")
+
+    @app.command()
+    def fail():
+        raise error
+
+    monkeypatch.setattr("sys.argv", ["program"])
+    with pytest.raises(SystemExit, match=r"^Error: The disk is full.* Press the stop button\.$"):
+        run_app(app)

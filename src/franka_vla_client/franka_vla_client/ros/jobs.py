@@ -5,7 +5,7 @@ from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, field
 
-from franka_vla_core.errors import FrankaVlaError
+from franka_vla_core.errors import FrankaVlaError, with_notes
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,10 @@ class Jobs:
         try:
             answer = work(job)
         except (FrankaVlaError, OSError) as error:
-            answer = JobAnswer(False, str(error))
+            answer = JobAnswer(False, with_notes(str(error), error))
+        except Exception as error:
+            answer = JobAnswer(False, with_notes(answer.message, error))
+            raise
         finally:
             with self._lock:
                 self._current = None

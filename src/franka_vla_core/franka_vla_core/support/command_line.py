@@ -14,7 +14,7 @@ from pydantic import ValidationError
 from rich.console import Console
 from rich.progress import MofNCompleteColumn, Progress
 
-from franka_vla_core.errors import FrankaVlaError, InputError
+from franka_vla_core.errors import FrankaVlaError, InputError, with_notes
 from franka_vla_core.support.options import StrictApp, not_utf8_message
 from franka_vla_core.support.problems import describe
 
@@ -44,17 +44,24 @@ def run_app(app: typer.Typer) -> None:
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(args=without_ros_arguments(sys.argv[1:]))
-    except FrankaVlaError as error:
-        sys.exit(f"Error: {error}")
-    except ValidationError as error:
-        sys.exit(f"Error: {describe(error)}")
-    except UnicodeEncodeError as error:
-        if not error.encoding.startswith("utf"):
+    except Exception as error:
+        if (message := _message_for_the_user(error)) is None:
             raise
-        sys.exit(f"Error: {not_utf8_message('A name', error.object)}")
-    except OSError as error:
+        sys.exit(f"Error: {with_notes(message, error)}")
+
+
+def _message_for_the_user(error: Exception) -> str | None:
+    """Return None for a bug, which keeps its traceback."""
+    if isinstance(error, FrankaVlaError):
+        return str(error)
+    if isinstance(error, ValidationError):
+        return describe(error)
+    if isinstance(error, UnicodeEncodeError) and error.encoding.startswith("utf"):
+        return not_utf8_message("A name", error.object)
+    if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
-        sys.exit(f"Error: {error.strerror or error}{place}. Check the path, its rights and space.")
+        return f"{error.strerror or error}{place}. Check the path, its rights and space."
+    return None
 
 
 def without_ros_arguments(arguments: list[str]) -> list[str]:
