@@ -92,7 +92,7 @@ def _time_synchronization(root: Path) -> Finding:
     settings: dict[str, list[str]] = {}
     for file in [*sorted(main.parent.glob("conf.d/*.conf")), main]:
         lines = file.read_text(errors="replace").lower().splitlines()
-        settings |= {words[0]: words[1:] for words in map(str.split, lines) if words}
+        settings |= {words[0]: words[1:] for words in map(str.split, lines) if words[1:]}
     rate = settings.get("maxslewrate", [""])[0]
     if not re.fullmatch(r"\d+(\.\d*)?", rate) or float(rate) > MAX_SLEW_PPM:
         return Finding("time sync", False, f"chrony may slew the clock by up to 8%. {STEADY_CLOCK}")

@@ -62,6 +62,7 @@ def test_a_fit_computer_passes(checked, cell):
     [
         ({"priority": 0}, "priority", "rtprio 99"),
         ({"chrony": "makestep 1 3\n# maxslewrate 500"}, "time sync", "maxslewrate 500"),
+        ({"chrony": "makestep\nmaxslewrate"}, "time sync", "maxslewrate 500"),
         ({"chrony": "makestep 0.1 -1\nmaxslewrate 500"}, "time sync", "step the clock"),
         ({"joint_trajectory_controller": "4.9.0"}, "driver", "4.22.0 or later"),
         ({"franka_hardware": None}, "driver", "franka_hardware is not installed"),

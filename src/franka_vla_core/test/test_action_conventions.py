@@ -190,3 +190,13 @@ def test_a_stroke_of_a_gripper_that_takes_widths_is_one_change(closures, start, 
     rig = load_rig(overrides={"gripper": {"model": "robotiq_2f85", "command": "width"}})
     openings_m = (1 - np.array(closures)) * rig.embodiment.finger_travel_m
     assert gripper_changes(openings_m, start, MotionConfig.of_rig(rig)) == pytest.approx(changes)
+
+
+@pytest.mark.parametrize(("column", "value"), [(0, 1.7e308), (3, 1e200), (3, 3e38)])
+@pytest.mark.parametrize("mode", ["pose", "pose_delta", "pose_step_delta"])
+def test_a_diverged_pose_is_refused_before_it_wraps_or_overflows(mode, column, value):
+    rig = rig_of(mode)
+    actions = actions_in(rig)
+    actions[1:, column] = value
+    with pytest.raises(ChunkRefused, match="no part of a hand pose"):
+        checked_chunk(actions, HOME, rig)

@@ -9,6 +9,8 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.support.arrays import RgbImage
 
 PICTURE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".webp", ".tif", ".tiff")
+DECODING_ERRORS = (OSError, ValueError, SyntaxError, Image.DecompressionBombError)
+"""What Pillow raises for a damaged picture. A PNG that ends in zeros gives `SyntaxError`."""
 
 
 def picture_files(folder: Path) -> list[Path]:
@@ -37,7 +39,7 @@ def read_photo(file: Path, size: tuple[int, int]) -> RgbImage:
             if upright.mode.startswith("I;16"):  # Pillow would clip it to white.
                 upright = Image.fromarray((np.asarray(upright) >> 8).astype(np.uint8))
             return fitted(np.asarray(upright.convert("RGB")), size)
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
+    except DECODING_ERRORS as error:
         raise InputError(
             f"Cannot read the picture {file} ({error}). Replace it, or take it out of the folder."
         ) from error

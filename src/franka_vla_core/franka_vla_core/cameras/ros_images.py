@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 
 from franka_vla_core.cameras.camera import COEFFICIENT_COUNTS, DistortionModel, Intrinsics
+from franka_vla_core.cameras.photos import DECODING_ERRORS
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.arrays import RgbImage
 from franka_vla_core.support.documents import validated
@@ -189,7 +190,7 @@ def _decoded(message: Any) -> RgbImage:
             if image.mode not in ("L", "I", "I;16"):
                 return np.array(image.convert("RGB"))
             grey = (np.asarray(image) >> (0 if image.mode == "L" else 8)).astype(np.uint8)
-    except (OSError, Image.DecompressionBombError) as error:
+    except DECODING_ERRORS as error:
         raise InputError(
             f"The camera's compressed image ('{message.format}') cannot be read: {error}. "
             "Send JPEG or PNG, or use the raw topic."

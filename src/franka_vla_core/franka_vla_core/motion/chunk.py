@@ -17,6 +17,8 @@ MAX_CHUNK_STEPS = 1000
 MAX_CHUNK_COLUMNS = 256
 _GRIPPER_OVERSHOOT_SHARE = 1.5
 _POSE_TOLERANCE_M, _POSE_TOLERANCE_RAD = 0.002, 0.02
+_MAX_POSE_VALUE = 1e6
+"""Far beyond any unit. A greater angle wraps round to an arbitrary turn, or overflows."""
 
 
 @dataclass(frozen=True)
@@ -75,6 +77,11 @@ def checked_chunk(actions: FloatArray, observed_rad: FloatArray, rig: Rig) -> Ch
     """Convert the actions that answered a request made at `observed_rad`, or raise `Fault`."""
     vectors, convention = rig.vectors, rig.vectors.convention
     used = _finite(actions[:, : vectors.action_size], vectors.action_labels)
+    if rig.policy.hand_pose and (largest := np.abs(used).max()) > _MAX_POSE_VALUE:
+        raise ChunkRefused(
+            f"The policy sent a value as large as {largest:.3g}, which is no part of a hand pose. "
+            "Check the checkpoint and its normalization statistics."
+        )
     try:
         places = convention.decode(used[:, : vectors.gripper], convention.places(observed_rad))
     except ValueError as error:
