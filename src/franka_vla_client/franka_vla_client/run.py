@@ -130,7 +130,7 @@ def run_connected(
             _logger.warning(NO_CONTRACT)
             log.event(robot.now_s(), "note", message=NO_CONTRACT)
         rollout = Rollout(robot, rig, config, schedule, log, stop)
-        if simulation and simulation.task and options.out:
+        if simulation and simulation.task and isinstance(log, RunLog):
             on_tick = _filming(robot, log, simulation.scene, on_tick)
         result = rollout.run(on_tick)
     except Exception as error:

@@ -3,21 +3,17 @@
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from typing import Protocol
-
-from pydantic import JsonValue
 
 from franka_vla_client.control import watchdog
+from franka_vla_client.control.control_log import ControlLog
 from franka_vla_client.control.garbage import collection_paused
 from franka_vla_core.embodiment.collision import CollisionModel
 from franka_vla_core.errors import ControlLost, Fault, GoalRejected
 from franka_vla_core.motion.config import MotionConfig
 from franka_vla_core.motion.plan import Handover
 from franka_vla_core.motion.state import MotionState
-from franka_vla_core.motion.trajectory import Trajectory
 from franka_vla_core.rig import Rig
-from franka_vla_core.robot import ArmState, Robot
-from franka_vla_core.support.arrays import FloatArray
+from franka_vla_core.robot import Robot
 
 TICK_S = 0.02
 PLANNING_S = 0.03
@@ -43,16 +39,6 @@ def halting_on_error(halt: Callable[[BaseException], bool], preface: str = "") -
         raise
 
 
-class MotionLog(Protocol):
-    """The part of a run's log that the executor writes."""
-
-    def state(self, state: ArmState) -> None: ...
-    def reference(self, time_s: float, joints_rad: FloatArray) -> None: ...
-    def goal(self, time_s: float, goal: Trajectory) -> None: ...
-    def rejected_goal(self, time_s: float, goal: Trajectory) -> None: ...
-    def event(self, time_s: float, kind: str, **fields: JsonValue) -> None: ...
-
-
 class MotionExecutor:
     """The loop that moves a robot: it renews goals, works the gripper, watches, and brakes."""
 
@@ -61,7 +47,7 @@ class MotionExecutor:
         robot: Robot,
         rig: Rig,
         stop: threading.Event,
-        log: MotionLog | None = None,
+        log: ControlLog | None = None,
         config: MotionConfig | None = None,
     ) -> None:
         """The rig gives the guards and the workspace, and by default the motion's `config`."""

@@ -7,10 +7,10 @@ from typing import Any, Protocol, runtime_checkable
 
 import numpy as np
 
+from franka_vla_client.control.control_log import ControlLog
 from franka_vla_client.control.observation_history import ObservationHistory
 from franka_vla_client.control.observing import fresh_frames
 from franka_vla_client.control.policy_call import PolicyCall, SimulatedTime
-from franka_vla_client.log.run_log import RunLog
 from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import ChunkRefused
@@ -57,7 +57,7 @@ class PolicySession:
     """The requests of one run: it observes, asks, and checks each reply."""
 
     def __init__(
-        self, config: PolicyConfig, robot: Robot, rig: Rig, log: RunLog, stop: threading.Event
+        self, config: PolicyConfig, robot: Robot, rig: Rig, log: ControlLog, stop: threading.Event
     ) -> None:
         self._config, self._robot, self._rig = config, robot, rig
         self._log, self._stop = log, stop

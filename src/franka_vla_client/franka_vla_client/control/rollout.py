@@ -8,9 +8,9 @@ from typing import Literal
 
 import numpy as np
 
+from franka_vla_client.control.control_log import ControlLog
 from franka_vla_client.control.executor import UNCONFIRMED_REST, MotionExecutor
 from franka_vla_client.control.policy_session import CheckedReply, PolicyConfig, PolicySession
-from franka_vla_client.log.run_log import RunLog
 from franka_vla_client.log.summary import Outcome, RunResult
 from franka_vla_core.errors import FrankaVlaError, PathBlocked, kind_of
 from franka_vla_core.motion.state import MotionState
@@ -28,7 +28,7 @@ _BRAKING_S = 0.45
 class IdleWindows:
     """A record of when the arm stood still, and of what it was waiting for."""
 
-    def __init__(self, log: RunLog, start_s: float, total_steps: int) -> None:
+    def __init__(self, log: ControlLog, start_s: float, total_steps: int) -> None:
         self._log, self._total_steps = log, total_steps
         self._reason: str | None = "start"
         self._since_s = start_s
@@ -85,7 +85,7 @@ class Rollout:
         rig: Rig,
         config: PolicyConfig,
         schedule: Schedule,
-        log: RunLog,
+        log: ControlLog,
         stop: threading.Event,
     ) -> None:
         self._robot, self._schedule, self._log = robot, schedule, log

@@ -14,7 +14,8 @@ from typing import Self
 
 import numpy as np
 
-from franka_vla_client.control.executor import TICK_S, MotionExecutor, MotionLog
+from franka_vla_client.control.control_log import ControlLog
+from franka_vla_client.control.executor import TICK_S, MotionExecutor
 from franka_vla_core.motion.chunk import Chunk
 from franka_vla_core.motion.config import MotionConfig
 from franka_vla_core.motion.gripper import gripper_changes
@@ -72,7 +73,7 @@ class TargetPolyline:
 class TargetStream:
     """Motion from single targets, as the Gym environment and teleoperation give them."""
 
-    def __init__(self, robot: Robot, rig: Rig, log: MotionLog | None = None) -> None:
+    def __init__(self, robot: Robot, rig: Rig, log: ControlLog | None = None) -> None:
         self._robot, usual = robot, MotionConfig.of_rig(rig)
         # The horizon smooths the targets already, so the path may keep close to them.
         tolerance_rad = min(usual.path_tolerance_rad, usual.grasp_tolerance_rad)

@@ -180,8 +180,8 @@ def _encode_image(topic: str, time_ns: int, camera: str, rgb: RgbImage, sent: bo
     return encode(topic, log_format.header(time_ns, camera), "jpeg", data)
 
 
-class NoLog(RunLog):
-    """Writes nothing, so its summary has the result and no figures."""
+class NoLog:
+    """A log that writes nothing, so its summary has the result and no figures."""
 
     def __init__(self, rig: Rig, setup: RunSetup) -> None:
         self._rig, self._setup = rig, setup
@@ -190,7 +190,6 @@ class NoLog(RunLog):
         pass
 
     state = command = reference = goal = rejected_goal = chunk = images = event = _discard
-    part_poses = _discard
 
     def finish(self, result: RunResult) -> RunSummary:
         return RunSummary(
