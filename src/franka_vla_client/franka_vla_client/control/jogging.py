@@ -36,7 +36,7 @@ _NEAR_M = 0.05
 
 
 class Jogger:
-    """Turns moves of the hand into joint targets.
+    """Differential inverse kinematics, which turns moves of the hand into joint targets.
 
     A move is (dx, dy, dz) in m and a rotation vector in rad, in base axes at the fingertips.
     """

@@ -15,7 +15,7 @@ _POLL_S = 0.02
 
 @dataclass(frozen=True)
 class SimulatedTime:
-    """Holds a simulation's clock during each call, then charges it for the call."""
+    """What a call costs in a simulation, whose clock stands still until the reply has come."""
 
     latency_s: float | None = None
     """The cost of a call, or None for the time that it took."""

@@ -17,7 +17,7 @@ _PREFIX = struct.Struct("<BQ")
 
 
 class LogFollower:
-    """A piece is one of the file's own records, and may hold many messages."""
+    """A reader of a growing log. A piece is one top-level record, which may hold many messages."""
 
     def __init__(self, path: Path) -> None:
         self._file, self._offset = path.open("rb", buffering=0), MAGIC_SIZE

@@ -8,7 +8,7 @@ from franka_vla_core.support.arrays import FloatArray
 
 
 class Series:
-    """Append first, then read: the arrays that it returns are views."""
+    """Timed rows of one width. Append first, then read: the arrays that it returns are views."""
 
     def __init__(self, width: int) -> None:
         self._width = width

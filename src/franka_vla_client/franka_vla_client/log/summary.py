@@ -68,7 +68,7 @@ class TrackingError(Document):
 
 
 class Latency(Document):
-    """From request to reply. The first may include compiling the model, so it stands apart."""
+    """The time from request to reply. The first stands apart, since it may compile the model."""
 
     first_s: float
     median_s: float
@@ -77,7 +77,7 @@ class Latency(Document):
 
 
 class RunFigures(Document):
-    """A figure is null where the log holds nothing to compute it from."""
+    """What is computed from a run's log. A figure is null where the log holds nothing for it."""
 
     duration_s: float = 0.0
     goals: int = 0

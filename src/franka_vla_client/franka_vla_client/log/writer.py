@@ -22,7 +22,10 @@ _ENTRY_BYTES = 1000
 
 
 class LogWriter:
-    """One thread calls `put`. After a failure nothing more is written, and `failure` says why."""
+    """An MCAP file with a queue in front of it. Only one thread may call `put`.
+
+    After a failure nothing more is written, and `failure` says why.
+    """
 
     def __init__(self, path: Path, records: Mapping[str, str]) -> None:
         self.failure: str | None = None

@@ -7,7 +7,7 @@ from franka_vla_core.support.arrays import FloatArray
 
 
 class Odometry:
-    """Between the joints that a simulator has and those that the robot reports and is sent.
+    """The conversion between a simulator's joints and those that the robot reports and is sent.
 
     Policies get only the second kind, since a place in the scene would give away the object's.
     For a fixed arm the two are the same. Rows have shape (..., joints).

@@ -1,7 +1,7 @@
 """A short window of timed motion that ends at rest, and the goal that plays it.
 
-The goal is the cubic B-spline whose control points are the paced path at every knot time. Its
-velocity and acceleration are averages of the paced ones, so they keep the same limits; its jerk is
+The goal is the cubic B-spline whose control points are the timed path at every knot time. Its
+velocity and acceleration are averages of the timed ones, so they keep the same limits; its jerk is
 at most twice the acceleration limit over the knot spacing. Two plans that share their control
 points up to some time give the same curve up to that time, which is what makes a splice exact.
 """
@@ -31,7 +31,7 @@ _HISTORY_S = 1.5
 
 @dataclass(frozen=True)
 class Handover:
-    """A new plan made at `now_s` repeats the old one until at least `until_s`."""
+    """The overlap of two plans: one made at `now_s` repeats the old until at least `until_s`."""
 
     now_s: float
     until_s: float

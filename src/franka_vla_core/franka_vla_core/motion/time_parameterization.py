@@ -15,7 +15,7 @@ from franka_vla_core.support.arrays import FloatArray, IntArray
 from franka_vla_core.support.polyline import pieces
 
 LOOKAHEAD_S = 2.5
-"""The path is paced at least this far ahead, which is more than any goal holds."""
+"""The path is timed at least this far ahead, which is more than any goal holds."""
 _INTERVAL_S = 0.04
 _TAPER_LOOKAHEAD_S = 0.08
 """Sampling into a goal averages the speed over three knots, in which time the FR3's limit falls."""
@@ -40,7 +40,7 @@ class TimeParameterization:
     def along(
         cls, path: JointPath, start: float, stop: int, limits: JointLimits, step_s: float
     ) -> Self:
-        """Pace from the node at `start` towards rest at `stop`."""
+        """Time the path from the node at `start` towards rest at `stop`."""
         spans = np.arange(int(start), path.end)
         floor_s, least_s = _span_durations(path, spans, limits, step_s)
         in_sight = int(np.searchsorted(np.cumsum(least_s[1:]), LOOKAHEAD_S)) + 2

@@ -55,7 +55,10 @@ def load_rig(
 
 
 def require_own_rig(path: Path | str | None) -> None:
-    """Refuse to go near a real arm with a table and a workspace that nobody has measured."""
+    """Refuse to go near a real arm with a table and a workspace that nobody has measured.
+
+    It also refuses a mobile base or a hand, for which it has to load the rig.
+    """
     if path is None:
         raise InputError(
             "The packaged rig never moves a real arm. Copy config/rig.yaml, describe your own "

@@ -19,7 +19,7 @@ type _Kelvin = Annotated[float, Field(ge=2000, le=12000)]
 type _Seconds = Annotated[float, Field(ge=0, le=0.2)]
 type _Quality = Annotated[int, Field(ge=5, le=100)]
 type _Count = Annotated[int, Field(ge=0, le=20)]
-type _Milliradians = Annotated[float, Field(ge=0, le=0.001)]
+type _NoiseRadians = Annotated[float, Field(ge=0, le=0.001)]
 
 
 class Ranges(SparseDocument):
@@ -75,7 +75,7 @@ class Ranges(SparseDocument):
     joint_friction_factor: tuple[_Amount, _Amount] = (0.4, 1.4)
     control_delay_s: tuple[_Seconds, _Seconds] = (0, 0.012)
     gripper_delay_s: tuple[_Seconds, _Seconds] = (0, 0.1)
-    joint_noise_rad: tuple[_Milliradians, _Milliradians] = (0.00001, 0.00005)
+    joint_noise_rad: tuple[_NoiseRadians, _NoiseRadians] = (0.00001, 0.00005)
     force_noise_n: tuple[_Amount, _Amount] = (0.05, 0.4)
 
     @model_validator(mode="after")

@@ -32,7 +32,7 @@ class ProcessEnded(Fault):
 
 
 class ChildProcess:
-    """Runs `command`, a program that calls `answer_calls`. All that it prints goes to `output`."""
+    """A running `command` that calls `answer_calls`. All that it prints goes to `output`."""
 
     def __init__(
         self,

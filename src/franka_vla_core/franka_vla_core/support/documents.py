@@ -66,7 +66,7 @@ class Document(BaseModel):
 
 
 class SparseDocument(Document):
-    """Its dump leaves out keys at their defaults, so it equals one stored before they existed."""
+    """A `Document` whose dump omits keys at their defaults, as files stored without them do."""
 
     @model_serializer(mode="wrap")
     def _without_defaults(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:

@@ -22,13 +22,13 @@ from franka_vla_core.transport.server_address import is_loopback, server_host
 
 REACH_TIMEOUT_S = 10.0
 GREETING_TIMEOUT_S = 300.0
-"""openpi shakes no hands while it infers, and its first inference compiles the model."""
+"""openpi accepts no new connection during an inference, and its first one compiles the model."""
 _QUIET_WAIT_S = 3.0
 _MAX_CAUSE_CHARACTERS = 400
 
 
 class RemotePolicy:
-    """Connects on entering. After any fault the connection is closed for good.
+    """A policy on a server. It connects on entering, and after any fault it is closed for good.
 
     Replies carry no request id, so on a connection used further a late reply would pass for the
     answer to the next request. Setting `stop` ends the wait for a busy server's greeting.
@@ -119,7 +119,7 @@ class RemotePolicy:
             raise InputError(self._why_not_connected(error)) from error
 
     def _keep_connection(self, *arguments: Any, **options: Any) -> ClientConnection:
-        """Let `close` reach the socket while hands are still being shaken."""
+        """Let `close` reach the socket during the opening handshake."""
         self._connection = ClientConnection(*arguments, **options)
         _keep_alive(self._connection.socket)
         return self._connection
