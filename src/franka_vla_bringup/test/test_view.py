@@ -6,6 +6,7 @@ import signal
 import threading
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -15,9 +16,13 @@ from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, served
 from selenium.webdriver import Keys
 
 from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation
+from franka_vla_client.log.figures import CUT_OFF
+from franka_vla_client.log.run_log import RunLog
+from franka_vla_client.log.summary import RunSetup
 from franka_vla_client.run import RunOptions
 from franka_vla_core.contract import Contract
 from franka_vla_core.embodiment.embodiment import stock_chain
+from franka_vla_core.errors import InputError
 from franka_vla_core.rig import load_rig
 from franka_vla_core.support.live_view import live_view
 from franka_vla_data.reader import Dataset
@@ -58,6 +63,22 @@ def playing(playlist, follows=False):
         server.stop()
 
 
+def streamed_log(folder, write, rig=RIG):
+    """Leave a log without a result, as a Gym script that was killed long ago does."""
+    setup = RunSetup(
+        server="", policy_label="", prompt="lift", robot="simulated", mode="streamed",
+        exec_horizon=None, real_time_chunking=False,
+    )  # fmt: skip
+    log, home = RunLog(folder, rig, 0, setup), np.array(rig.home_rad)
+    at_rest = {"velocities_rad_s": 0 * home, "fingers_m": (0, 0), "external_force_n": 0}
+    for time_s in (0, 1):
+        log.state(SimpleNamespace(time_s=time_s, joints_rad=home, **at_rest))
+    log.images(0, {"wrist": np.zeros((8, 8, 3), np.uint8)}, sent=True)
+    write(log)
+    log._writer.close({})
+    os.utime(folder / "run.mcap", (0, 0))
+
+
 def test_a_run_shows_what_the_policy_got_and_asked_for_and_what_moved(finished):
     timeline, (request, *_) = playlist_of(finished[0], None).timeline(0), finished[1]
     assert timeline.ending == "Outcome: succeeded."
@@ -81,6 +102,43 @@ def test_a_relative_chunk_is_drawn_from_its_request_and_a_refused_one_is_marked(
     path = timeline.asked_path(timeline.end_s)
     assert (path.is_refused, timeline.ending) == (True, summary.result.fault)
     np.testing.assert_allclose(path.targets_rad[0] - rig.home_rad, np.eye(7)[0], atol=0.01)
+
+
+def test_a_scripts_targets_are_joints_in_any_action_mode_and_a_missing_end_is_named(tmp_path):
+    rig = RIG.model_copy(update={"policy": RIG.policy.model_copy(update={"action_mode": "delta"})})
+    streamed_log(tmp_path, lambda log: log.chunk(0.5, [[*rig.home_rad, 0.04]]), rig)
+    timeline = playlist_of(tmp_path, None).timeline(0)
+    np.testing.assert_allclose(timeline.asked_path(1).targets_rad, [rig.home_rad])
+    assert timeline.ending == CUT_OFF
+
+
+def test_the_page_names_damage_once_and_goes_on_to_the_next_run(franka_vla, tmp_path):
+    streamed_log(tmp_path / "0", lambda log: log.event(0, "scene"))
+    assert "This run is damaged" in franka_vla("view", tmp_path, "--port", 0)[1]
+    with playing(PLAYLISTS["runs"](tmp_path, None), follows=True) as (player, _):
+        page = player.page
+        player.step(0.5)
+        assert "This run is damaged" in page._words.content
+        streamed_log(tmp_path / "1", lambda log: None)
+        player.step(0.5)
+        assert (player.index, list(page._pictures)) == (1, ["wrist"])
+        streamed_log(tmp_path / "2", lambda log: log.chunk(0.7, np.zeros((1, 2))))
+        for elapsed_s in (0.5, 0.5, 0.5, 0.5):
+            player.step(elapsed_s)
+        assert (player.index, player.timeline, page._pictures) == (2, None, {})
+        assert "This run is damaged" in page._words.content
+        page.say("half an emoji: \ud83d")
+        assert b"half an emoji: ?" in page._words.content.encode()
+
+
+def test_a_stored_rig_that_is_not_understood_is_left_out_and_other_columns_are_refused(tmp_path):
+    root = shutil.copytree(RELEASED / "dataset_v3.0", tmp_path / "data")
+    cell = Cell.of_record(Dataset(root).contract, {"workspace": {"newer": 1}}, None)
+    assert (cell.workspace, cell.robot.chain) == (None, stock_chain("panda"))
+    path = root / "meta/franka_vla.json"
+    path.write_text(path.read_text().replace("joints_fingers", "joints_gripper"))
+    with pytest.raises(InputError, match="not its contract's"):
+        playlist_of(root, None).timeline(0)
 
 
 def test_a_log_is_followed_through_any_cut(finished, tmp_path):

@@ -5,8 +5,6 @@ from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Self
 
-from pydantic import ValidationError
-
 from franka_vla_core.cameras.camera import CameraName, CameraPose, Intrinsics
 from franka_vla_core.contract import Contract
 from franka_vla_core.embodiment.embodiment import Embodiment, embodiment_of
@@ -22,6 +20,7 @@ from franka_vla_core.embodiment.model_files import (
 from franka_vla_core.pose import Pose
 from franka_vla_core.rig import Rig
 from franka_vla_core.rig.workspace import Workspace
+from franka_vla_core.support.documents import InvalidValue
 
 
 @dataclass(frozen=True)
@@ -42,7 +41,7 @@ class Cell:
     def of_record(cls, contract: Contract, sections: Mapping[str, Any], own: Rig | None) -> Self:
         """`sections` are those of a stored rig. No file that they name is opened."""
         chain, workspace, mount = contract.chain, own.workspace if own else None, None
-        with suppress(ValidationError, KeyError, TypeError):
+        with suppress(InvalidValue, KeyError, TypeError):
             workspace = Workspace.model_validate(sections["workspace"])
             mount = Pose.model_validate(sections["gripper"]["mount"])
         candidates = [own and own.embodiment, _shipped_robot(chain, mount)]

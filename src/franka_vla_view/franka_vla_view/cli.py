@@ -38,11 +38,12 @@ def view(
     """
     from franka_vla_core.rig import load_rig
     from franka_vla_view.player import Player
-    from franka_vla_view.playlists import playlist_of
+    from franka_vla_view.playlists import damage_named, playlist_of
     from franka_vla_view.server import ViewServer
 
     playlist = playlist_of(folder, load_rig(rig_file) if rig_file else None)
-    first = playlist.timeline(episode)  # A fault in it belongs on the terminal.
+    with damage_named(playlist):  # A fault in the first belongs on the terminal.
+        first = playlist.timeline(episode)
     server = ViewServer(host, port)
     player = Player(server, playlist, follows=False)
     player.open(episode, first)

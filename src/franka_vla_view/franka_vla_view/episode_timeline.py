@@ -27,7 +27,7 @@ _MAX_RAW_COLUMNS = 32
 
 
 class EpisodeTimeline(Timeline):
-    """Without `bound`, nothing says what the numbers mean, and they are charted as they are."""
+    """An episode. Without `bound` its numbers have no known meaning, and are charted as stored."""
 
     def __init__(
         self, dataset: Dataset, index: int, bound: BoundDataset | None, own_rig: Rig | None
@@ -96,6 +96,8 @@ def _as_joints(
     states: FloatArray, actions: FloatArray, vectors: VectorLayout, cell: Cell
 ) -> tuple[FloatArray, FloatArray]:
     """Where states hold only the hand's pose, the joints are one posture that gives it."""
+    if (states.shape[1], actions.shape[1]) != (len(vectors.state_labels), vectors.action_size):
+        raise InputError("The episode's columns are not its contract's. Run `franka-vla check`.")
     if not (np.isfinite(states).all() and np.isfinite(actions).all()):
         raise InputError("The episode holds numbers that are not finite. Run `franka-vla check`.")
     convention, limits = vectors.convention, cell.chain.limits

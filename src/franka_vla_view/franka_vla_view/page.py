@@ -27,7 +27,7 @@ _NO_MESHES = "The robot is drawn as its joints. Give --rig to see its shape."
 
 
 class Page:
-    """Every browser that is connected shows the same, and shares the controls."""
+    """What the browsers show. All that are connected see the same, and share the controls."""
 
     def __init__(self, server: viser.ViserServer, noun: str, follows: bool) -> None:
         self._server, gui = server, server.gui
@@ -58,7 +58,16 @@ class Page:
         """All of it may be a stranger's text."""
         first, *rest = (escape(each[:_MAX_TEXT]) for each in (heading, *sentences))
         lines = [f"<b>{first}</b>", *filter(None, rest)]
-        self._words.content = _TEXT.format("<br>".join(lines))
+        # viser cannot send a lone surrogate, and would then send nothing more.
+        self._words.content = _TEXT.format("<br>".join(lines)).encode(errors="replace").decode()
+
+    def show_error(self, message: str) -> None:
+        """Take away the pictures and the charts, which are of something else."""
+        self.say("This cannot be shown", message)
+        self._show_pictures({})
+        if self._charts:
+            self._charts.remove()
+        self._charts = None
 
     def show_cell(self, cell: Cell | None) -> None:
         if cell == (self._drawing and self._drawing.cell):

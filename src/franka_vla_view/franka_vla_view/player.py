@@ -11,7 +11,7 @@ import viser
 
 from franka_vla_core.errors import FrankaVlaError
 from franka_vla_view.page import Page
-from franka_vla_view.playlists import Playlist
+from franka_vla_view.playlists import Playlist, damage_named
 from franka_vla_view.timeline import Timeline
 
 _FRAME_S = 1 / 15
@@ -21,7 +21,10 @@ _MOST_BEHIND_S = 0.3
 
 
 class Player:
-    """One thread calls `run`, or else `step`. The browsers' controls only leave wishes for it."""
+    """Plays a playlist on a page.
+
+    One thread calls `run`, or else `step`. The browsers' controls only leave wishes for it.
+    """
 
     def __init__(self, server: viser.ViserServer, playlist: Playlist, follows: bool) -> None:
         self._server, self._playlist = server, playlist
@@ -53,12 +56,13 @@ class Player:
     def step(self, elapsed_s: float) -> None:
         """Move on by this much time, and bring the page up to date."""
         try:
-            self._choose(elapsed_s)
-            if self.timeline:
-                self._play(self.timeline, elapsed_s)
+            with damage_named(self._playlist):
+                self._choose(elapsed_s)
+                if self.timeline:
+                    self._play(self.timeline, elapsed_s)
         except (FrankaVlaError, OSError) as error:
             self.timeline = None
-            self.page.say("This cannot be shown", str(error))
+            self.page.show_error(str(error))
 
     def _wish(self, name: str, event: viser.GuiEvent[Any]) -> None:
         if event.client is not None:  # Our own changes come here too.
@@ -74,9 +78,10 @@ class Player:
             wanted, page.follows.value = int(self._wishes.pop("index")), False
         elif page.follows.value and is_listed and self._count:
             is_over = not timeline or (not timeline.is_live and self.time_s >= timeline.end_s)
-            if is_over and (not timeline or self.index < self._count - 1):
+            if is_over and self.index < self._count - 1:
                 wanted = self._count - 1
         if wanted is not None:
+            self.index = -1  # If it does not open, following tries again: it may be too new.
             self.open(wanted, self._playlist.timeline(wanted))
 
     def _play(self, timeline: Timeline, elapsed_s: float) -> None:
@@ -89,11 +94,8 @@ class Player:
         elif plays is not None and not plays:
             page.follows.value = False
         if "time" in self._wishes:
-            self.time_s, page.plays.value, page.follows.value = (
-                self._wishes.pop("time"),
-                False,
-                False,
-            )
+            self.time_s = self._wishes.pop("time")
+            page.plays.value = page.follows.value = False
         elif page.follows.value or page.plays.value:
             self.time_s += elapsed_s
             if page.follows.value and timeline.is_live:

@@ -1,11 +1,12 @@
 """The runs or the episodes in a folder, of which there may come to be more."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Protocol
 
 from franka_vla_client.log.summary import LOG_NAME
-from franka_vla_core.errors import InputError
+from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.live_view import FolderKind
 from franka_vla_data.info import read_info
@@ -26,11 +27,25 @@ class Playlist(Protocol):
     def count(self) -> int: ...
 
     def timeline(self, index: int) -> Timeline:
-        """Raises `InputError` for one that is missing or damaged."""
+        """Call this, and read the timeline, within `damage_named`."""
+
+
+@contextmanager
+def damage_named(playlist: Playlist) -> Iterator[None]:
+    """Raise only errors that have a message for the user, whatever is wrong inside a file."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, FrankaVlaError) or (isinstance(error, OSError) and error.errno):
+            raise
+        raise InputError(
+            f"This {playlist.noun.lower()} is damaged, or another program wrote it "
+            f"({type(error).__name__}: {error}). Copy it again from where it was made."
+        ) from error
 
 
 class Episodes:
-    """A dataset's."""
+    """The episodes of a dataset."""
 
     noun = "Episode"
 
@@ -51,7 +66,7 @@ class Episodes:
 
 
 class Runs:
-    """The logs that a pattern finds, in the order in which they appear."""
+    """The runs whose logs a pattern finds, in the order in which they appear."""
 
     noun = "Run"
 

@@ -14,6 +14,7 @@ from mcap.records import Channel, McapRecord, Message
 from PIL import Image
 
 from franka_vla_client.log import log_format
+from franka_vla_client.log.figures import CUT_OFF
 from franka_vla_client.log.following import LogFollower
 from franka_vla_client.log.log_format import LogHeader, decode, decode_positions, decode_rows
 from franka_vla_client.log.reader import metadata_content
@@ -36,7 +37,7 @@ _REQUESTS = log_format.IMAGE.partition("{purpose}")[0] + "request/"
 
 
 class RunTimeline(Timeline):
-    """Only numbers are kept. Pictures and chunks are read again when their time comes."""
+    """A run's log. Only numbers are kept: pictures and chunks are read when their time comes."""
 
     def __init__(self, log: Path, own_rig: Rig | None) -> None:
         self._log, self._follower = log, LogFollower(log)
@@ -48,6 +49,8 @@ class RunTimeline(Timeline):
         # Nothing names the policy, since an operator who scores trials must not know it.
         super().__init__(cell, robot_columns(header.chain), header.setup.prompt)
         self._vectors, self._zero_ns = rig.vectors, -1
+        self._is_streamed = header.setup.mode == "streamed"
+        self._result = ""
         self._topics: dict[int, str] = {}
         self._pieces: dict[str, list[tuple[float, int]]] = {}
         """By topic, the time of each message and the piece of the file that holds it."""
@@ -58,7 +61,7 @@ class RunTimeline(Timeline):
 
     @property
     def is_live(self) -> bool:
-        return not self.ending and time.time() - self._grown_s < _SILENCE_S
+        return not self._result and time.time() - self._grown_s < _SILENCE_S
 
     def update(self) -> None:
         for piece, record in self._follower.new_records():
@@ -68,9 +71,10 @@ class RunTimeline(Timeline):
                 self._topics[record.id] = record.topic
             elif content := metadata_content(record, log_format.RESULT_RECORD):
                 result = validated(RunResult, content, self._log)
-                self.ending = result.fault or f"Outcome: {result.outcome.replace('_', ' ')}."
+                self._result = result.fault or f"Outcome: {result.outcome.replace('_', ' ')}."
         with suppress(FileNotFoundError):
             self._grown_s = self._log.stat().st_mtime
+        self.ending = "" if self.is_live else self._result or CUT_OFF
 
     def pictures(self, time_s: float) -> dict[CameraName, RgbImage]:
         pictures = {}
@@ -104,6 +108,8 @@ class RunTimeline(Timeline):
         if state is None or not np.isfinite(actions).all():
             return None
         with suppress(ValueError, IndexError):  # The run has refused it too.
+            if self._is_streamed:  # Gym and teleoperation log joints, whatever the action mode.
+                return actions[:, vectors.joints]
             return vectors.decode_actions(actions, state[vectors.joints])[:, vectors.joints]
         return None
 
