@@ -12,10 +12,11 @@ from franka_vla_core.errors import InputError
 from franka_vla_data.reader import Dataset
 from franka_vla_eval.corrections import job
 from franka_vla_eval.corrections.mistakes import TapedWorld
-from franka_vla_eval.records import PolicyEntry
+from franka_vla_eval.folder import opened
+from franka_vla_eval.records import Attempt, EvalConfig, PolicyEntry, TrialSettings
 from franka_vla_policy.learning.demonstrations import Demonstrations
 from franka_vla_policy.replay import replay_server
-from franka_vla_sim.scenes import SceneSpec, build_scene
+from franka_vla_sim.scenes import SCENE_VERSION, SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world
 from sim_datagen.expert.takeover import take_over
 from sim_datagen.job import GenerationSettings, generate_dataset
@@ -87,6 +88,24 @@ def test_each_policy_has_its_own_scenes_and_other_cameras_are_refused(tmp_path):
     moved = first.model_copy(update={"has_contract": True, "notes": ("cameras.wrist is off",)})
     with pytest.raises(InputError, match=r"wrist is off\. Give the --rig"):
         job.correct_policy(RIG, settings, moved, None, [], 1, tmp_path / "out")
+
+
+def test_a_failure_in_rooms_of_the_other_split_is_not_taken_for_another_scene(tmp_path):
+    def fail_in(rooms, seed):
+        scenario = {"task": "mobile_pull", "objects": "seen", "condition": {"looks": "plain"}}
+        scenario |= {"rooms": rooms, "scene_version": SCENE_VERSION}
+        trial = {"player": {"policy": "a"}, "situation": scenario, "seed": seed}
+        folder.save(Attempt(id=str(seed), trial=trial, outcome="dropped"))
+
+    shared = TrialSettings(world="mujoco", rig=RIG, mode="blocking", exec_horizon=None, steps=None)
+    settings = GenerationSettings(task="mobile_pull")
+    with opened(tmp_path, EvalConfig(settings=shared, policies={}), []) as folder:
+        fail_in("unseen", 1)
+        with pytest.raises(InputError, match="without --rooms"):
+            job.failed_scenes(tmp_path, settings)
+        fail_in("seen", 2)
+        fail_in(None, 3)
+    assert job.failed_scenes(tmp_path, settings) == [("mobile_pull", 2), ("mobile_pull", 3)]
 
 
 def test_failed_scenes_become_a_dataset_that_mixes_and_continues(franka_vla, tmp_path, monkeypatch):

@@ -15,10 +15,11 @@ from franka_vla_data.reader import Dataset
 from franka_vla_data.writer import DatasetWriter
 from franka_vla_eval.corrections.trial import CorrectionRequest, CorrectionRunner
 from franka_vla_eval.folder import read_folder
-from franka_vla_eval.records import PolicyEntry
+from franka_vla_eval.records import PolicyEntry, Scenario
 from franka_vla_eval.servers import connected
 from franka_vla_eval.signature import checksum
 from franka_vla_eval.simulated_trial import recorded_size
+from franka_vla_sim.scene_options import split_of
 from franka_vla_sim.scenes import SCENE_VERSION, SceneSpec
 from sim_datagen.dataset_spec import DatasetSpec
 from sim_datagen.job import MAX_EPISODES
@@ -53,27 +54,24 @@ def failed_scenes(evaluation: Path, settings: GenerationSettings) -> list[TaskAn
             f"{evaluation} was scored with other --user-objects than these, so its seeds would "
             "draw other scenes. Give the same, or none if it had none."
         )
-    wanted = settings.objects, settings.start, SCENE_VERSION
-    kinds = {(t.situation.objects, t.situation.start, t.situation.scene_version) for t in failed}
-    if failed and wanted not in kinds:
-        its_objects, its_start, version = min(kinds, key=str)
-        remedy = (
-            f"Give --objects {its_objects} --start {its_start}"
-            if version == SCENE_VERSION
-            else "Evaluate again"
+    drawn = [(t.situation, t.seed) for t in failed if _can_be_drawn(t.situation)]
+    wanted = settings.objects, settings.start
+    scenes = {(each.task, seed) for each, seed in drawn if (each.objects, each.start) == wanted}
+    if failed and not scenes:
+        remedy = min(
+            (f"Give --objects {each.objects} --start {each.start}" for each, _ in drawn),
+            default="Evaluate again, without --rooms",
         )
         raise InputError(
             f"No failed scene in {evaluation} is one that these options draw. {remedy}."
         )
-    return sorted(
-        {
-            (trial.situation.task, trial.seed)
-            for trial in failed
-            if (trial.situation.objects, trial.situation.start, trial.situation.scene_version)
-            == wanted
-        },
-        key=lambda scene: scene[::-1],
-    )
+    return sorted(scenes, key=lambda scene: scene[::-1])
+
+
+def _can_be_drawn(scenario: Scenario) -> bool:
+    """A dataset's scenes are of this version, and their rooms are of their objects' split."""
+    usual_rooms = None, split_of(scenario.objects or "seen")
+    return scenario.scene_version == SCENE_VERSION and scenario.rooms in usual_rooms
 
 
 def correct_policy(
