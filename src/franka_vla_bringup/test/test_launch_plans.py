@@ -79,6 +79,7 @@ def test_two_computers_together_start_everything_once(plan):
     ("changes", "cause"),
     [
         ({"rig": ""}, "own rig file"),
+        ({"rig": "droid"}, "for simulation only"),
         ({"serials": SERIALS | {"wrist": None}}, "cameras.wrist.serial"),
         ({"serials": SERIALS | {"wrist": "222"}}, "front_2 and wrist"),
         ({"robot": "flase"}, "robot"),
@@ -97,6 +98,11 @@ def test_the_simulation_starts_no_driver_and_rebuilds_a_replayed_scene(tmp_path)
     assert (robot.executable, robot.parameters["dataset"]) == ("simulated_robot", str(tmp_path))
     assert server.arguments == [str(tmp_path), "--port", "8000"]
     assert client.parameters["use_sim_time"] is True
+
+
+def test_the_simulation_takes_a_shipped_rig_by_name():
+    robot, client = sim_plan(CLIENT | {"rig": "ur5e", "task": "", "seed": "-1"})
+    assert robot.parameters["rig"] == client.parameters["rig"] == "ur5e"
 
 
 def test_every_launched_package_is_a_declared_dependency(plan):

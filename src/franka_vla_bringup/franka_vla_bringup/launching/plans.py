@@ -8,8 +8,8 @@ from franka_vla_bringup.launching.cameras import camera_frame_processes, camera_
 from franka_vla_bringup.launching.driver import arm_processes, gripper_process
 from franka_vla_bringup.launching.process import BRINGUP, ParameterValue, Process
 from franka_vla_core.errors import InputError
-from franka_vla_core.rig import load_rig
-from franka_vla_core.rig.schema import REAL_ROBOT
+from franka_vla_core.rig import load_rig, require_own_rig
+from franka_vla_core.rig.loading import SHIPPED_RIGS
 from franka_vla_core.support.documents import Document, validated
 from franka_vla_core.support.yaml_files import home_expanded
 from franka_vla_core.transport.server_address import server_host
@@ -27,6 +27,9 @@ class _Arguments(Document):
 
     @property
     def rig_path(self) -> Path | None:
+        """A shipped rig's name stays a name, so that it is refused for a real arm."""
+        if self.rig in SHIPPED_RIGS and not Path(self.rig).is_file():
+            return Path(self.rig)
         return home_expanded(self.rig).absolute() if self.rig else None
 
 
@@ -46,10 +49,10 @@ def real_plan(arguments: Mapping[str, str]) -> list[Process]:
     chosen = validated(_RealArguments, arguments, "A launch argument is wrong")
     if chosen.rig_path is None:
         raise InputError("A real robot needs your lab's own rig file. Pass rig:=FILE.")
+    require_own_rig(chosen.rig_path)
     # A robot computer that runs only the driver needs no copy of the extrinsics file.
     uses_cameras = chosen.cameras or chosen.camera_tf or chosen.client
     rig = load_rig(chosen.rig_path, apply_extrinsics=uses_cameras)
-    rig.require_arm_and_gripper(REAL_ROBOT)
     return [
         *(arm_processes(rig) if chosen.robot else []),
         *([gripper_process(rig)] if chosen.gripper else []),
