@@ -1,7 +1,7 @@
 """`franka-vla try`."""
 
 import sys
-from itertools import count, cycle
+from itertools import chain, count, cycle, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -45,15 +45,12 @@ def try_policy(
     require_unused_folder(out)
     prepare_for_lerobot()
     require_pygame("Trying a policy")
-    specs = [
-        SceneSpec(task=name, seed=seed, objects=objects, start="home") for name in task or _TASKS
-    ]
-    for spec in specs:  # A misspelt task is refused before the slow loading.
-        build_scene(spec, rig)
+    tasks = task or _TASKS
     scenes = (
-        build_scene(spec.model_copy(update={"seed": number}), rig)
-        for number, spec in zip(count(seed), cycle(specs))
+        build_scene(SceneSpec(task=name, seed=number, objects=objects, start="home"), rig)
+        for number, name in zip(count(seed), cycle(tasks))
     )
+    first = list(islice(scenes, len(tasks)))  # A misspelt task is refused before the slow loading.
     with exit_on_signals(f"The finished runs are in {out}."):
         print("Loading the policy.", file=sys.stderr, flush=True)
         from franka_vla_bringup.trying.session import Session
@@ -61,5 +58,5 @@ def try_policy(
 
         policy = load_policy(local_copy(checkpoint or SHIPPED_FOLDER), rig)
         agreed_contract(policy.announcement, rig)
-        Session(rig, policy, policy.announcement, out).run(scenes)
+        Session(rig, policy, policy.announcement, out).run(chain(first, scenes))
     print()

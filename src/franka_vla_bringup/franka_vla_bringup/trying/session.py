@@ -25,6 +25,7 @@ from franka_vla_eval.latency import DEFAULT_LATENCY_S
 from franka_vla_eval.simulated_trial import trial_steps
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import Scene
+from franka_vla_sim.stored.trace import SceneTrace
 from franka_vla_sim.tasks.success import between_fingers
 from franka_vla_sim.worlds import open_world
 
@@ -120,6 +121,7 @@ class Session:
             scene.spec.task,
             scene.spec.seed,
             is_over=is_over,
+            scene=SceneTrace(scene, lambda: robot.world_state),
         )
         options = RunOptions("this process", out, instruction, trial_steps(scene.task, self._rig))
         with stop_on_signals() as stop:
