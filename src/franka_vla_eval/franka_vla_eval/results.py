@@ -77,12 +77,10 @@ class Results(Document):
     def scene_versions(self) -> list[int]:
         return sorted({score.situation.scene_version for score in self.scores})
 
-    def version_suffix(self, situation: Scenario) -> str:
-        """Return what tells a situation from its like under another version of the scenes."""
-        return f", scene version {situation.scene_version}" if self.scene_versions[1:] else ""
-
     def title(self, situation: Scenario) -> str:
-        return f"{situation}{self.version_suffix(situation)}"
+        """Name the version of the scenes only where there are several."""
+        version = f", scene version {situation.scene_version}" if self.scene_versions[1:] else ""
+        return f"{situation}{version}"
 
     def sweep_scores(self, sweep: Sensitivity) -> list[Score]:
         return self._levels[sweep.situation, sweep.player]
