@@ -221,7 +221,7 @@ def _settings(context: typer.Context, **fields: object) -> "GenerationSettings":
 
 
 def main() -> None:
-    """Run `generate` and `preview` without the other commands, as in Isaac Sim's Python."""
+    """Run `generate` without the other commands, as in Isaac Sim's Python."""
     _run_alone(generate)
 
 
