@@ -1,6 +1,6 @@
 """How single targets become motion, judged on the controller's reference."""
 
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import numpy as np
 import pytest
@@ -10,6 +10,7 @@ from franka_vla_bringup.simulated_run import simulated_robot
 from franka_vla_client.control.jogging import Jogger
 from franka_vla_client.control.streaming import TargetStream
 from franka_vla_core.embodiment.collision import CollisionModel
+from franka_vla_core.errors import Fault
 from franka_vla_core.pose import pose_distance
 from franka_vla_core.rig import load_rig
 from franka_vla_sim.scenes import SceneSpec, build_scene
@@ -127,3 +128,14 @@ def test_a_hand_outside_the_workspace_can_come_back_but_goes_no_further():
     rig = small_rig(workspace={"max_m": [0.9, 0.7, 0.4]})
     assert len(jogged([0, 0, 1, 0, 0, 0], rig)) == 1
     assert PANDA.kinematics.tcp_pose(jogged([0, 0, -1, 0, 0, 0], rig)[-1])[2, 3] < 0.02
+
+
+@pytest.mark.parametrize(("far_rad", "is_refused"), [(0.4, True), (0.01, False)])
+def test_after_a_stall_the_arm_does_not_set_off_again(far_rad, is_refused):
+    with streaming(0.0, duration_s=0.1) as (robot, stream, _, _):
+        stream.send(stream.target_rad + np.eye(7)[SLOWEST] * far_rad, 0.04)
+        robot.wait_until(robot.now_s() + 5)
+        rest_rad = robot.held_position_rad()
+        with pytest.raises(Fault, match="stalled") if is_refused else nullcontext():
+            stream.wait_until(robot.now_s() + 3)
+        np.testing.assert_allclose(robot.held_position_rad(), rest_rad, atol=1e-9)

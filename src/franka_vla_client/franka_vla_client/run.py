@@ -133,7 +133,7 @@ def run_connected(
         if simulation and simulation.task and isinstance(log, RunLog):
             on_tick = _filming(robot, log, simulation.scene, on_tick)
         result = rollout.run(on_tick)
-    except Exception as error:
+    except BaseException as error:  # The log is closed after Ctrl-C too.
         fault = f"The client failed: {error!r}"
         counts = {"steps": 0, "chunks": 0, "clamped_targets": 0}
         log.finish(

@@ -89,8 +89,12 @@ class MotionExecutor:
             self.steer(self.motion.renewed)
 
     def wait(self) -> None:
-        """Wait for the next tick. A client that was held up must not start the arm again."""
+        """Wait for the next tick."""
         self._robot.wait_until(self._robot.now_s() + TICK_S)
+        self.require_no_stall()
+
+    def require_no_stall(self) -> None:
+        """A client that was held up since its last tick must not start the arm again."""
         stalled_s = self._robot.now_s() - self._ticked_s
         if stalled_s > _MAX_STALL_S:
             raise Fault(

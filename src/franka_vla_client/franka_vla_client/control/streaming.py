@@ -123,6 +123,8 @@ class TargetStream:
         while True:
             wake_s = min(time_s, self._robot.now_s() + TICK_S)
             self._robot.wait_until(wake_s)
+            if not self.executor.is_finished:
+                self.executor.require_no_stall()
             self.executor.tick()
             if wake_s == time_s:
                 return

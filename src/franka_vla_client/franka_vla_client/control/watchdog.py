@@ -27,7 +27,7 @@ def require_sole_command(robot: Robot, last_goal: Trajectory) -> None:
     if robot.now_s() < last_goal.end_s + REFERENCE_DELAY_S:
         return
     moved_rad = np.abs(robot.held_position_rad() - last_goal.positions_rad[-1])
-    if moved_rad.max() > _HELD_RAD:
+    if not moved_rad.max() <= _HELD_RAD:  # NaN too
         raise ControlLost(
             f"Something else moved joint {moved_rad.argmax() + 1} by {moved_rad.max():.3g} rad "
             "since the last step. Let one program at a time command the arm."
