@@ -83,3 +83,4 @@ $(BIN)/python: | $(UV)
 include tools/ros.mk
 include tools/learn.mk
 include tools/tabletop.mk
+include tools/mobile.mk

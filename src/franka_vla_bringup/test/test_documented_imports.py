@@ -68,3 +68,18 @@ def test_gymnasium_finds_the_environment_by_its_documented_id():
         "assert gymnasium.make('franka_vla_bringup:Franka-v0').action_space.shape == (8,)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w\- ]", "", each.lower()).replace(" ", "-") for each in headings}
+
+
+def test_every_link_in_the_manual_leads_somewhere():
+    root, broken = Path(__file__).parents[3], []
+    for page in [*root.glob("*.md"), *root.glob("docs/**/*.md"), *root.glob("policies/*/*.md")]:
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            target = page.parent / file if file else page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(f"{page.name}: {file}#{anchor}")
+    assert broken == []
