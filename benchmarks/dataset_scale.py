@@ -2,7 +2,7 @@
 
 python benchmarks/dataset_scale.py [--episodes 2000 20000] [--frames 20] [--out DIR]
 
-Episodes are made up: 97 numbers a frame, as many as `generate` stores, a tiny video, and one of 500
+Episodes are made up: 97 numbers a frame, about what `generate` stores, a tiny video, and one of 500
 prompts. Each stage runs in a process of its own, whose CPU time and peak memory are printed.
 """
 

@@ -5,7 +5,7 @@ from launch.actions import SetEnvironmentVariable
 from franka_vla_bringup.launching.actions import CLIENT_ARGUMENTS, launch_description
 
 ARGUMENTS = {
-    "rig": ("", "A rig file; empty is the packaged rig"),
+    "rig": ("", "A rig file or a shipped rig's name; empty is the packaged rig"),
     "task": ("pick_place", "The task on the table"),
     "seed": ("-1", "The scene's seed; -1 is that of a replayed episode, or else 0"),
     **CLIENT_ARGUMENTS,

@@ -135,10 +135,11 @@ def table(
     """Measure the table's height over ROS, by touching it with the closed fingertips."""
     from camera_calibration_tools.ros.sessions import touch_table
     from camera_calibration_tools.table import table_height_m
-    from franka_vla_core.rig import load_rig
 
-    height_m = table_height_m(touch_table(_own_rig(rig) if rig else load_rig(), touches))
-    print(f"Put this in {rig or 'your rig file'}:\n\nworkspace:\n  table_z_m: {height_m:.4f}")
+    if rig is None:
+        raise InputError("The table's height depends on your arm and its fingers. Give --rig.")
+    height_m = table_height_m(touch_table(_own_rig(rig), touches))
+    print(f"Put this in {rig}:\n\nworkspace:\n  table_z_m: {height_m:.4f}")
 
 
 @app.command("import")

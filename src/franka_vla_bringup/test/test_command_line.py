@@ -1,6 +1,7 @@
 """The franka-vla command as a user runs it, against servers on real sockets."""
 
 import json
+import re
 import signal
 import socket
 import subprocess
@@ -184,3 +185,14 @@ def test_a_server_chooses_a_scenes_seed_but_never_a_file():
     assert (spec.task, spec.seed, spec.randomization.texture_folder) == ("pick_place", 7, None)
     assert SceneChoice("pick_place", seed=3).spec(foreign).seed == 3
     assert SceneChoice().spec(replay(task="theirs.py")).task is None
+
+
+def test_the_table_is_not_measured_with_another_robots_fingers(franka_vla):
+    assert "Give --rig" in franka_vla("calibrate", "table")[1]
+
+
+def test_help_lists_the_commands_in_the_order_of_the_loop(franka_vla):
+    text = franka_vla("--help")[0]
+    names = ("demo", "calibrate", "check", "generate", "train", "serve", "eval", "run")
+    places = [re.search(rf"^\W+{name}  ", text, re.MULTILINE).start() for name in names]
+    assert places == sorted(places)

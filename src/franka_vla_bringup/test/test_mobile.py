@@ -129,6 +129,8 @@ def test_the_benchmark_scores_a_server_on_its_own_platform(tmp_path, monkeypatch
         entrant = benchmark.Entrant.of(server.url, contract, None)
         options = SimulationOptions(workers=0)
         benchmark.run_benchmark([entrant], {}, tmp_path, ["mobile_push"], 1, options)
+        with pytest.raises(InputError, match="names 'typo'"):
+            benchmark.run_benchmark([entrant], {}, tmp_path, [], 1, options, False, ["typo"])
     table = json.loads((tmp_path / "benchmark.json").read_text())
     assert table["benchmark_version"] == 1
     assert {(c["platform"], c["trials"], c["successes"]) for c in table["cells"]} == {

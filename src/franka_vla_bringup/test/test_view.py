@@ -13,6 +13,7 @@ import psutil
 import pytest
 from browser import opened
 from eval_bench import RIG, SEED, Fixed, demonstration, evaluate, served
+from mcap.reader import make_reader
 from selenium.webdriver import Keys
 
 from franka_vla_bringup.simulated_run import SceneChoice, run_in_simulation
@@ -73,7 +74,7 @@ def streamed_log(folder, write, rig=RIG):
     at_rest = {"velocities_rad_s": 0 * home, "fingers_m": (0, 0), "external_force_n": 0}
     for time_s in (0, 1):
         log.state(SimpleNamespace(time_s=time_s, joints_rad=home, **at_rest))
-    log.images(0, {"wrist": np.zeros((8, 8, 3), np.uint8)}, sent=True)
+    log.images(0, {"wrist": np.zeros((8, 8, 3), np.uint8)}, sent=False)
     write(log)
     log._writer.close({})
     os.utime(folder / "run.mcap", (0, 0))
@@ -155,6 +156,16 @@ def test_a_log_is_followed_through_any_cut(finished, tmp_path):
     assert ends_s == sorted(ends_s)
     assert timeline.ending
     assert (timeline.states.values == RunTimeline(log, None).states.values).all()
+
+
+def test_damage_inside_a_log_is_named(finished, tmp_path):
+    whole = bytearray((finished[0] / "run.mcap").read_bytes())
+    with (finished[0] / "run.mcap").open("rb") as file:
+        piece = make_reader(file).get_summary().chunk_indexes[-1]
+    middle = piece.chunk_start_offset + piece.chunk_length // 2
+    whole[middle : middle + 20] = bytes(20)
+    (tmp_path / "run.mcap").write_bytes(whole)
+    assert "damaged" in RunTimeline(tmp_path / "run.mcap", None).ending
 
 
 def test_a_stuck_view_changes_nothing_of_a_run_and_yields_to_an_arm(tmp_path):

@@ -127,18 +127,20 @@ def run_benchmark(
         raise InputError(f"The benchmark has no task '{skill}'. Use {', '.join(SKILLS)}.")
     if len({each.platform for each in entrants}) < len(entrants):
         raise InputError("Two servers are for one platform. Run the command once for each.")
+    folders = [_folder(out, each.platform) for each in entrants]
+    known = [read_folder(f).terms.policies if (f / TERMS_NAME).is_file() else {} for f in folders]
+    for name in set(same_policies).difference(*known):
+        raise InputError(f"--same-policy names '{name}', which {out} does not hold. Correct it.")
     scenes = SceneSelection(skills or SKILLS, _SPLITS, seed=FIRST_SEED, rooms=_SPLITS)
     try:
-        for entrant in entrants:
-            folder = _folder(out, entrant.platform)
-            known = read_folder(folder).terms.policies if (folder / TERMS_NAME).is_file() else {}
+        for entrant, folder, names in zip(entrants, folders, known, strict=True):
             evaluation = Evaluation(
                 [entrant.server],
                 api_keys,
                 entrant.rig,
                 folder,
                 trials,
-                same_policies=[name for name in same_policies if name in known],
+                same_policies=[name for name in same_policies if name in names],
             )
             evaluate_in_simulation(evaluation, scenes, options, blank_images)
     finally:

@@ -33,7 +33,6 @@ from franka_vla_view.timeline import AskedPath, Timeline, robot_columns, row_at
 
 _SILENCE_S = 5.0
 """A log without an end that has not grown for this long is of a run that was killed."""
-_REQUESTS = log_format.IMAGE.partition("{purpose}")[0] + "request/"
 
 
 class RunTimeline(Timeline):
@@ -50,6 +49,10 @@ class RunTimeline(Timeline):
         super().__init__(cell, robot_columns(header.chain), header.setup.prompt)
         self._vectors, self._zero_ns = rig.vectors, -1
         self._is_streamed = header.setup.mode == "streamed"
+        purpose = "video" if self._is_streamed else "request"  # A script makes no requests.
+        self._picture_topics = {
+            log_format.IMAGE.format(purpose=purpose, camera=name) for name in rig.cameras
+        }
         self._result = ""
         self._topics: dict[int, str] = {}
         self._pieces: dict[str, list[tuple[float, int]]] = {}
@@ -75,6 +78,8 @@ class RunTimeline(Timeline):
         with suppress(FileNotFoundError):
             self._grown_s = self._log.stat().st_mtime
         self.ending = "" if self.is_live else self._result or CUT_OFF
+        if self._follower.has_damage:
+            self.ending += " Parts of the log are damaged, and are left out."
 
     def pictures(self, time_s: float) -> dict[CameraName, RgbImage]:
         pictures = {}
@@ -125,7 +130,7 @@ class RunTimeline(Timeline):
             poses = decode_rows(topic, data)
             self.part_poses = self.part_poses if len(self.part_poses) else Series(poses.size)
             self.part_poses.append(time_s, poses)
-        elif topic == log_format.CHUNK or topic.startswith(_REQUESTS):
+        elif topic == log_format.CHUNK or topic in self._picture_topics:
             self._pieces.setdefault(topic, []).append((time_s, piece))
         elif topic == log_format.EVENT:
             event = json.loads(decode(topic, data).data)

@@ -1,7 +1,7 @@
 """franka_ros2 with the trajectory controller, and the grippers. Other arms are the lab's to start.
 
 Franka's own launch files are not included: the Panda's takes no controller file, and both
-pass the 1 kHz joint states through joint_state_publisher, which takes a third of a core.
+pass the 1 kHz joint states through joint_state_publisher, which takes a quarter of a core.
 """
 
 from collections.abc import Mapping

@@ -5,7 +5,7 @@ import struct
 from collections.abc import Iterator
 from pathlib import Path
 
-from mcap.exceptions import McapError
+from mcap.exceptions import EndOfFile, McapError
 from mcap.records import McapRecord
 from mcap.stream_reader import MAGIC_SIZE, StreamReader
 from zstandard import ZstdError
@@ -21,6 +21,8 @@ class LogFollower:
 
     def __init__(self, path: Path) -> None:
         self._file, self._offset = path.open("rb", buffering=0), MAGIC_SIZE
+        self.has_damage = False
+        """Whether a piece could not be read, and was left out."""
 
     def __del__(self) -> None:
         if hasattr(self, "_file"):
@@ -30,10 +32,10 @@ class LogFollower:
         """Yield each record that has been written whole since the last call, with its piece."""
         while piece := self._piece(self._offset):
             offset, self._offset = self._offset, self._offset + len(piece)
-            yield from ((offset, record) for record in _records(piece))
+            yield from ((offset, record) for record in self._records(piece))
 
     def records_at(self, offset: int) -> Iterator[McapRecord]:
-        return _records(self._piece(offset))
+        return self._records(self._piece(offset))
 
     def _piece(self, offset: int) -> bytes:
         self._file.seek(offset)
@@ -43,10 +45,9 @@ class LogFollower:
         content = self._file.read(length)
         return prefix + content if len(content) == length else b""
 
-
-def _records(piece: bytes) -> Iterator[McapRecord]:
-    reader = StreamReader(io.BytesIO(piece), skip_magic=True, validate_crcs=True)
-    try:
-        yield from reader.records
-    except (McapError, ZstdError, struct.error, ValueError):
-        return  # Its end, or damage that only this piece need suffer from.
+    def _records(self, piece: bytes) -> Iterator[McapRecord]:
+        reader = StreamReader(io.BytesIO(piece), skip_magic=True, validate_crcs=True)
+        try:
+            yield from reader.records
+        except (McapError, ZstdError, struct.error, ValueError) as error:
+            self.has_damage |= not isinstance(error, EndOfFile)

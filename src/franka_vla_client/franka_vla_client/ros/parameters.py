@@ -44,7 +44,9 @@ class RunParameters(Document):
     out: Annotated[str, Field(description="The folder that gets one folder a run")] = "runs"
     steps: Annotated[int, Field(ge=0, description="Policy steps in a run; 0 is the default")] = 0
     mode: Annotated[Mode, Field(description="continuous or blocking")] = "continuous"
-    exec_horizon: Annotated[int, Field(ge=0, description="Steps played of a chunk; 0 is all")] = 0
+    exec_horizon: Annotated[
+        int, Field(ge=0, description="Steps played of a chunk; 0 is the default")
+    ] = 0
 
     def options(self) -> RunOptions:
         """Return the options of a run into a new folder, named after the time."""

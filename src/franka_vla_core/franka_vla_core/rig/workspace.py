@@ -55,7 +55,7 @@ class Workspace(SparseDocument):
     """Without them, the table is an endless plane."""
     obstacles: Annotated[tuple[CellObstacle, ...], Field(max_length=MAX_OBSTACLES)] = ()
     obstacle_margin_m: Annotated[float, Field(ge=0.015, le=0.3)] = 0.02
-    """It covers the arm's overshoot, and its way from one checked pose to the next."""
+    """It covers the way from one checked pose to the next, and overshoot at low limit scales."""
     held_radius_m: Annotated[float, Field(ge=0, le=0.5)] = 0.05
 
     @model_validator(mode="after")

@@ -31,7 +31,8 @@ def live_view(
 ) -> Iterator[None]:
     """Show a folder, which need not exist yet. On a terminal, the view outlasts a good end.
 
-    Beside a real arm, the view gets only the processor time that nothing else wants.
+    Beside a real arm, the view gets only the processor time that nothing else wants, and no
+    browser is started, since that would load the computer just as the arm sets off.
     """
     command = [sys.executable, "-m", "franka_vla_view"]
     child = ChildProcess(command, os.environ | {"OMP_NUM_THREADS": "1"})
@@ -40,7 +41,7 @@ def live_view(
             url = child.call(kind, folder.absolute(), rig, beside_an_arm)
         except ProcessEnded as error:
             raise InputError(f"The view did not start ({error}). Leave --view out.") from error
-        announce_view(url)
+        announce_view(url, opens=not beside_an_arm)
         yield
         if sys.stdin.isatty() and sys.stdout.isatty():
             with suppress(KeyboardInterrupt, EOFError):
@@ -49,8 +50,9 @@ def live_view(
         child.close(_CLOSING_S)
 
 
-def announce_view(url: str) -> None:
+def announce_view(url: str, opens: bool = True) -> None:
     """Print the address, and open it for somebody who sits at this computer's screen."""
     print(f"View: {url}", flush=True)
-    if sys.stdout.isatty() and (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
+    has_desktop = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if opens and has_desktop and sys.stdout.isatty():
         webbrowser.open(url)

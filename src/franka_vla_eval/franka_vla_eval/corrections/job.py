@@ -116,7 +116,7 @@ def correct_policy(
         partial(CorrectionRunner, spec, policy),
         spec.settings.files,
         gpu_use_of(settings.world),
-        fault_is_death=False,
+        fault_is_death=settings.world == "isaac",
         servers=[policy.server],
     )
     with (

@@ -33,7 +33,7 @@ def train(
         str | None,
         typer.Option(
             metavar="act|diffusion|smolvla|pi05",
-            help="The last two read the prompt, and so can act with the cpu preset.",
+            help="ACT, Diffusion Policy, SmolVLA or Pi 0.5.",
             show_default="act",
         ),
     ] = None,

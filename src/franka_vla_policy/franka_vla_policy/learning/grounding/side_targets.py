@@ -26,6 +26,7 @@ from franka_vla_policy.learning.grounding.wordings import reworded, taking
 
 _WORDINGS_OF_AN_EPISODE = 4
 _THINGS_OF_A_FRAME = 3
+_POINT_COLUMNS = {"extra.grasp_point", "extra.goal_point", "extra.tcp_pose"}
 _HOLDING_M = 0.003
 _ABOUT_AS_LOW_M = 0.01
 _ABOVE_ORIGIN_M = 0.025
@@ -131,7 +132,7 @@ class SideTargets:
         hands_m, columns = views.kinematics.tcp_pose(joints_rad)[:, :3, 3], episode.columns
         names, things_m = _things(notes.stage, columns.get("extra.object_poses"), len(states))
         points_m = self._next_points(span, states, hands_m)
-        if "extra.grasp_point" in columns:  # They also serve where no gripper column tells.
+        if columns.keys() >= _POINT_COLUMNS:  # They also serve where no gripper column tells.
             given_m = np.stack([columns["extra.grasp_point"], columns["extra.goal_point"]], axis=1)
             joints_T_world = _joints_T_world(views.kinematics, joints_rad[0], columns)
             if given_m.any():
