@@ -28,7 +28,7 @@ from franka_vla_core.rig import load_rig
 from franka_vla_core.support.live_view import live_view
 from franka_vla_data.reader import Dataset
 from franka_vla_eval import simulated
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.drawing import ASKED
 from franka_vla_view.player import Player
 from franka_vla_view.playlists import PLAYLISTS, playlist_of
@@ -134,7 +134,7 @@ def test_the_page_names_damage_once_and_goes_on_to_the_next_run(franka_vla, tmp_
 
 def test_a_stored_rig_that_is_not_understood_is_left_out_and_other_columns_are_refused(tmp_path):
     root = shutil.copytree(RELEASED / "dataset_v3.0", tmp_path / "data")
-    cell = Cell.of_record(Dataset(root).contract, {"workspace": {"newer": 1}}, None)
+    cell = ViewedCell.of_record(Dataset(root).contract, {"workspace": {"newer": 1}}, None)
     assert (cell.workspace, cell.robot.chain) == (None, stock_chain("panda"))
     path = root / "meta/franka_vla.json"
     path.write_text(path.read_text().replace("joints_fingers", "joints_gripper"))
@@ -229,7 +229,7 @@ def test_data_without_a_contract_and_an_unknown_robot_still_show(tmp_path):
     raw = playlist_of(root, None).timeline(0)
     chain = contract.chain.model_copy(update={"arm": "mine"})
     known = playlist_of(RELEASED / "dataset_v3.0", None).timeline(0)
-    known.cell = Cell.of_record(contract.model_copy(update={"robot": chain}), {}, None)
+    known.cell = ViewedCell.of_record(contract.model_copy(update={"robot": chain}), {}, None)
     assert (raw.cell, len(raw.columns), known.cell.robot) == (None, 9, None)
     with playing(playlist_of(root, None)) as (player, _):
         for timeline in (raw, known):

@@ -36,7 +36,7 @@ TABLE_NAME = "benchmark.json"
 _SPLITS: tuple[Split, ...] = get_args(Split)
 
 
-class Cell(Document):
+class Score(Document):
     """One policy's success at one skill, on the first `trials` scenes of one split."""
 
     platform: str
@@ -67,7 +67,7 @@ class Table(Document):
     benchmark_version: int
     mujoco_version: str
     entries: dict[str, Entry]
-    cells: list[Cell]
+    cells: list[Score]
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def _table(out: Path) -> Table:
     )
 
 
-def _cells(platform: str, folder: EvalFolder) -> Iterator[Cell]:
+def _cells(platform: str, folder: EvalFolder) -> Iterator[Score]:
     """Only the benchmark's own scenes count, and only up to the first that has no score."""
     players = sorted(
         {trial.player for trial in folder.scored if not trial.player.blank_prompts}, key=str
@@ -213,7 +213,7 @@ def _cells(platform: str, folder: EvalFolder) -> Iterator[Cell]:
             folder.scored[each] for each in takewhile(folder.scored.__contains__, trials)
         ]:
             successes = sum(attempt.succeeded for attempt in attempts)
-            yield Cell(
+            yield Score(
                 platform=platform,
                 policy=player.policy,
                 blank_images=player.blank_images,

@@ -8,7 +8,7 @@ from pathlib import Path
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.child_process import answer_calls
 from franka_vla_core.support.live_view import FolderKind
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.player import Player
 from franka_vla_view.playlists import PLAYLISTS
 from franka_vla_view.server import ViewServer
@@ -20,7 +20,7 @@ def _start(kind: FolderKind, folder: Path, rig: Rig, beside_an_arm: bool) -> str
     """The command waits for this, and so all that takes long is over before anything moves."""
     server = ViewServer()
     player = Player(server, PLAYLISTS[kind](folder, rig), follows=True)
-    player.page.show_cell(Cell.of_rig(rig))
+    player.page.show_cell(ViewedCell.of_rig(rig))
     for task in Path("/proc/self/task").iterdir():  # Later threads inherit from these.
         with suppress(ProcessLookupError):
             thread = int(task.name)

@@ -24,7 +24,7 @@ from franka_vla_core.support.documents import InvalidValue
 
 
 @dataclass(frozen=True)
-class Cell:
+class ViewedCell:
     """A robot and its surroundings, as far as a folder tells of them."""
 
     chain: Chain

@@ -19,7 +19,7 @@ from franka_vla_sim.rendering.triangles import Triangles, joined, shape_triangle
 from franka_vla_sim.robot.bodies import located_links
 from franka_vla_sim.rooms.floor_plan import FLOOR, FURNITURE
 from franka_vla_sim.stored.trace import RecordedScene
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.timeline import AskedPath
 
 ASKED, REFUSED, COMMANDED = (30, 110, 230), (220, 40, 40), (245, 150, 20)
@@ -31,7 +31,7 @@ _TABLE_M, _BESIDE_M = 0.03, 0.2
 class CellDrawing:
     """One cell in viser's scene, in the frame that its joints and its rig count in."""
 
-    def __init__(self, scene: viser.SceneApi, cell: Cell) -> None:
+    def __init__(self, scene: viser.SceneApi, cell: ViewedCell) -> None:
         self._scene, self.cell, self._kinematics = scene, cell, Kinematics(cell.chain)
         self._root = scene.add_frame("/cell", show_axes=False)
         self._links = {}

@@ -17,7 +17,7 @@ from franka_vla_data.description import CORRECTION_NOTE
 from franka_vla_data.reader import Dataset, Episode
 from franka_vla_policy.foreign.dataset import BoundDataset
 from franka_vla_sim.stored.trace import RecordedScene
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.timeline import AskedPath, Column, Timeline, robot_columns
 
 _AHEAD_S = 1.6
@@ -36,7 +36,7 @@ class EpisodeTimeline(Timeline):
         self._dataset, self._index, self._fps = dataset, index, info.fps
         if bound:
             stored = dataset.description.source.get("rig") if dataset.description else None
-            cell = Cell.of_record(
+            cell = ViewedCell.of_record(
                 bound.contract, stored if isinstance(stored, dict) else {}, own_rig
             )
             super().__init__(cell, robot_columns(cell.chain), episode.prompt)
@@ -93,7 +93,7 @@ class EpisodeTimeline(Timeline):
 
 
 def _as_joints(
-    states: FloatArray, actions: FloatArray, vectors: VectorLayout, cell: Cell
+    states: FloatArray, actions: FloatArray, vectors: VectorLayout, cell: ViewedCell
 ) -> tuple[FloatArray, FloatArray]:
     """Where states hold only the hand's pose, the joints are one posture that gives it."""
     if (states.shape[1], actions.shape[1]) != (len(vectors.state_labels), vectors.action_size):

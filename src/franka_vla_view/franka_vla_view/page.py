@@ -8,7 +8,7 @@ import viser
 from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.support.arrays import RgbImage
 from franka_vla_sim.stored.trace import RecordedScene
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.charts import Charts
 from franka_vla_view.drawing import ASKED, COMMANDED, REFUSED, CellDrawing
 from franka_vla_view.timeline import Timeline, row_at
@@ -69,7 +69,7 @@ class Page:
             self._charts.remove()
         self._charts = None
 
-    def show_cell(self, cell: Cell | None) -> None:
+    def show_cell(self, cell: ViewedCell | None) -> None:
         if cell == (self._drawing and self._drawing.cell):
             return
         if self._drawing:

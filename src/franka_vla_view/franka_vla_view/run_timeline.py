@@ -28,7 +28,7 @@ from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray, RgbImage
 from franka_vla_core.support.documents import validated
 from franka_vla_sim.stored.trace import RecordedScene
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 from franka_vla_view.timeline import AskedPath, Timeline, robot_columns, row_at
 
 _SILENCE_S = 5.0
@@ -44,7 +44,7 @@ class RunTimeline(Timeline):
         header = validated(LogHeader, self._next_content(records, log_format.HEADER_RECORD), log)
         sections = self._next_content(records, log_format.RIG_RECORD)
         rig = validated(Rig, sections, log)
-        cell = Cell.of_record(Contract.of_rig(rig), sections, own_rig)
+        cell = ViewedCell.of_record(Contract.of_rig(rig), sections, own_rig)
         # Nothing names the policy, since an operator who scores trials must not know it.
         super().__init__(cell, robot_columns(header.chain), header.setup.prompt)
         self._vectors, self._zero_ns = rig.vectors, -1

@@ -10,7 +10,7 @@ from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.embodiment.kinematics import Chain, Kinematics
 from franka_vla_core.support.arrays import FloatArray, RgbImage
 from franka_vla_sim.stored.trace import RecordedScene
-from franka_vla_view.cell import Cell
+from franka_vla_view.cell import ViewedCell
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Timeline(ABC):
     With a `cell`, a state and a command hold its joints and then one finger's opening in m.
     """
 
-    def __init__(self, cell: Cell | None, columns: list[Column], prompt: str) -> None:
+    def __init__(self, cell: ViewedCell | None, columns: list[Column], prompt: str) -> None:
         self.cell, self.columns, self.prompt = cell, columns, prompt
         self.states, self.commands = Series(len(columns)), Series(len(columns))
         self.scene: RecordedScene | None = None
