@@ -49,7 +49,7 @@ def test_side_targets_fall_on_the_things_that_they_name(data):
     assert last[network.TRUE_HEIGHTS].isnan().all()
 
 
-def test_a_push_has_targets_though_the_gripper_never_acts(tmp_path):
+def test_a_push_has_targets_though_the_gripper_never_acts(franka_vla, tmp_path):
     settings = GenerationSettings(task="push", objects="blocks", image_size=SIZE)
     generate_dataset(RIG, settings, 1, tmp_path / "data", workers=1)
     targets = SideTargets(Demonstrations([tmp_path / "data"]), SIZE)
@@ -57,6 +57,8 @@ def test_a_push_has_targets_though_the_gripper_never_acts(tmp_path):
     assert (found[network.TRUE_HEIGHTS][0, :2] < 0.04).all()
     begins, ends = found[network.TRUE_PIXELS][0, 0, :2]
     assert (begins - ends).norm() > 3
+    train = ("train", tmp_path / "data", "--preset", "cpu", "--batch-size", 2, "--steps", 1)
+    assert "reading the prompt" in franka_vla(*train, "--out", tmp_path / "policy")[0]
 
 
 def test_data_that_need_the_prompt_get_a_policy_that_reads_it(

@@ -81,7 +81,7 @@ def train(
     ignore_prompts: Annotated[
         bool,
         typer.Option(
-            "--ignore-prompts", help="Train ACT or Diffusion Policy even on several tasks."
+            "--ignore-prompts", help="Train plain ACT or Diffusion Policy, even on several tasks."
         ),
     ] = False,
     rig: RigOption = None,
