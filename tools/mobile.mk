@@ -4,7 +4,7 @@ MOBILE_OUT ?= out/mobile
 MOBILE_RIG ?= mobile_gripper
 MOBILE_TASK ?= mobile_open
 MOBILE_EPISODES ?= 900
-MOBILE_STEPS ?= 7000
+MOBILE_STEPS ?= 10000
 
 .PHONY: mobile
 
