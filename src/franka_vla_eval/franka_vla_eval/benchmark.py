@@ -36,7 +36,7 @@ TABLE_NAME = "benchmark.json"
 _SPLITS: tuple[Split, ...] = get_args(Split)
 
 
-class Score(Document):
+class SkillScore(Document):
     """One policy's success at one skill, on the first `trials` scenes of one split."""
 
     platform: str
@@ -67,7 +67,7 @@ class Table(Document):
     benchmark_version: int
     mujoco_version: str
     entries: dict[str, Entry]
-    cells: list[Score]
+    cells: list[SkillScore]
 
 
 @dataclass(frozen=True)
@@ -195,7 +195,7 @@ def _table(out: Path) -> Table:
     )
 
 
-def _cells(platform: str, folder: EvalFolder) -> Iterator[Score]:
+def _cells(platform: str, folder: EvalFolder) -> Iterator[SkillScore]:
     """Only the benchmark's own scenes count, and only up to the first that has no score."""
     players = sorted(
         {trial.player for trial in folder.scored if not trial.player.blank_prompts}, key=str
@@ -213,7 +213,7 @@ def _cells(platform: str, folder: EvalFolder) -> Iterator[Score]:
             folder.scored[each] for each in takewhile(folder.scored.__contains__, trials)
         ]:
             successes = sum(attempt.succeeded for attempt in attempts)
-            yield Score(
+            yield SkillScore(
                 platform=platform,
                 policy=player.policy,
                 blank_images=player.blank_images,

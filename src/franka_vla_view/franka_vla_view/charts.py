@@ -6,9 +6,7 @@ import numpy as np
 import viser
 from viser import uplot
 
-from franka_vla_client.log.series import Series
-from franka_vla_core.support.arrays import FloatArray
-from franka_vla_view.timeline import Column, Timeline
+from franka_vla_view.timeline import Column, Timeline, rows_at
 
 ALL = "All"
 WINDOW_S = 8.0
@@ -47,7 +45,7 @@ class Charts:
         times_s = np.linspace(max(time_s - WINDOW_S, 0), max(time_s, 0.01), _SAMPLES)
         scales = [each.scale for each in self.columns]
         # Or a column that stands still would fill its chart with noise.
-        rows = (_sampled(each, times_s).round(4) for each in (timeline.states, timeline.commands))
+        rows = (rows_at(each, times_s).round(4) for each in (timeline.states, timeline.commands))
         both = [each * scales for each in rows]
         for columns, chart in self._charts:
             chart.data = (times_s, *(each[:, column] for column in columns for each in both))
@@ -86,10 +84,3 @@ class Charts:
         while self._charts:
             self._charts.pop()[1].remove()
             self._keys.pop().remove()
-
-
-def _sampled(series: Series, times_s: FloatArray) -> FloatArray:
-    if not len(series):
-        return np.full((len(times_s), 1), np.nan)
-    rows = np.searchsorted(series.times_s, times_s + 1e-9) - 1
-    return np.asarray(series.values[rows.clip(0)])

@@ -9,14 +9,12 @@ from franka_vla_client.log.summary import LOG_NAME
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.live_view import FolderKind
-from franka_vla_data.info import read_info
+from franka_vla_data.info import INFO_FILE, read_info
 from franka_vla_data.reader import Dataset
 from franka_vla_policy.foreign.dataset import BoundDataset
 from franka_vla_view.episode_timeline import EpisodeTimeline
 from franka_vla_view.run_timeline import RunTimeline
 from franka_vla_view.timeline import Timeline
-
-_INFO = "meta/info.json"
 
 
 class Playlist(Protocol):
@@ -54,7 +52,7 @@ class Episodes:
         self._opened: tuple[Dataset, BoundDataset | None] | None = None
 
     def count(self) -> int:
-        return read_info(self._root).total_episodes if (self._root / _INFO).is_file() else 0
+        return read_info(self._root).total_episodes if (self._root / INFO_FILE).is_file() else 0
 
     def timeline(self, index: int) -> Timeline:
         if self._opened is None or index >= self._opened[0].episode_count:
@@ -97,7 +95,7 @@ PLAYLISTS: dict[FolderKind, Callable[[Path, Rig | None], Playlist]] = {
 
 def playlist_of(path: Path, rig: Rig | None) -> Playlist:
     """Return what a user's folder, or a run's log, holds."""
-    if (path / _INFO).is_file():
+    if (path / INFO_FILE).is_file():
         return Episodes(path, rig)
     folder = path.parent if path.name == LOG_NAME and path.is_file() else path
     for within in ("", "runs/*/", "*/"):
@@ -106,6 +104,6 @@ def playlist_of(path: Path, rig: Rig | None) -> Playlist:
     if not path.exists():
         raise InputError(f"There is no {path}. Give the folder of a dataset or of a run.")
     raise InputError(
-        f"{path} holds neither a dataset's {_INFO} nor a run's {LOG_NAME}. Give the folder that "
-        "generate or run wrote, or that of an eval with --keep-runs."
+        f"{path} holds neither a dataset's {INFO_FILE} nor a run's {LOG_NAME}. Give the folder "
+        "that generate or run wrote, or that of an eval with --keep-runs."
     )

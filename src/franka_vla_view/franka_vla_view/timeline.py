@@ -68,11 +68,15 @@ class Timeline(ABC):
 
 
 def row_at(series: Series, time_s: float) -> FloatArray | None:
-    """Return the last row up to a time, or else the first."""
+    return rows_at(series, np.array([time_s]))[0] if len(series) else None
+
+
+def rows_at(series: Series, times_s: FloatArray) -> FloatArray:
+    """Return the last row up to each time, or else the first. An empty series gives NaN."""
     if not len(series):
-        return None
-    index = max(int(np.searchsorted(series.times_s, time_s + 1e-9)) - 1, 0)
-    return np.array(series.values[index])
+        return np.full((len(times_s), 1), np.nan)
+    rows = np.searchsorted(series.times_s, times_s + 1e-9) - 1
+    return np.asarray(series.values[rows.clip(0)])
 
 
 def robot_columns(chain: Chain) -> list[Column]:

@@ -4,11 +4,13 @@ import os
 import textwrap
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from franka_vla_bringup.commands.options import panel_option
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_sim.worlds import WorldName
@@ -28,13 +30,9 @@ _JOBS: dict[tuple[str, ...], tuple[str, ...]] = {
 """The options that choose each job but the preflight, and the others that it takes."""
 _NEEDS = {"--task": "--sim", "--seed": "--sim", "--prompt": "--server", "--api-key": "--server"}
 _NEEDS["--photos"] = "DATASET"
-_CELL = "The cell, before a run"
-_DATASET = "A dataset"
-_INSTALLATION = "An installation"
-
-
-def _option(panel: str, description: str, *names: str, **options: Any) -> Any:
-    return typer.Option(*names, help=description, rich_help_panel=panel, **options)
+_cell = partial(panel_option, "The cell, before a run")
+_dataset = partial(panel_option, "A dataset")
+_installation = partial(panel_option, "An installation")
 
 
 def check(
@@ -43,36 +41,36 @@ def check(
         typer.Argument(help="A LeRobot dataset to check, and nothing else."),
     ] = None,
     server: Annotated[
-        str | None, _option(_CELL, "Also try this policy server.", metavar="ws://HOST:PORT")
+        str | None, _cell("Also try this policy server.", metavar="ws://HOST:PORT")
     ] = None,
     prompt: Annotated[
-        str | None, _option(_CELL, "With --server: the instruction for the trial chunk.")
+        str | None, _cell("With --server: the instruction for the trial chunk.")
     ] = None,
     api_key: Annotated[
-        str | None, _option(_CELL, "With --server: its API key.", show_default=API_KEY_VARIABLE)
+        str | None, _cell("With --server: its API key.", show_default=API_KEY_VARIABLE)
     ] = None,
     data: Annotated[
         Path | None,
-        _option(_CELL, "Do the live pictures lie within this dataset's?", metavar="DATASET"),
+        _cell("Do the live pictures lie within this dataset's?", metavar="DATASET"),
     ] = None,
     out: Annotated[
         Path | None,
-        _option(_CELL, "A new folder for each picture with the arm drawn over it.", metavar="DIR"),
+        _cell("A new folder for each picture with the arm drawn over it.", metavar="DIR"),
     ] = None,
-    sim: Annotated[bool, _option(_CELL, "Use the simulated arm, not ROS.", "--sim")] = False,
+    sim: Annotated[bool, _cell("Use the simulated arm, not ROS.", "--sim")] = False,
     task: Annotated[
-        str | None, _option(_CELL, "With --sim, --world or --planner: the scene's task.")
+        str | None, _cell("With --sim, --world or --planner: the scene's task.")
     ] = None,
-    seed: Annotated[int | None, _option(_CELL, "And that scene's seed.", min=0)] = None,
+    seed: Annotated[int | None, _cell("And that scene's seed.", min=0)] = None,
     photos: Annotated[
         Path | None,
-        _option(_DATASET, "Instead: do these real photos lie within its pictures?", metavar="DIR"),
+        _dataset("Instead: do these real photos lie within its pictures?", metavar="DIR"),
     ] = None,
     robot_computer: Annotated[
-        bool, _option(_INSTALLATION, "Can this computer run the arm's driver?", "--robot-computer")
+        bool, _installation("Can this computer run the arm's driver?", "--robot-computer")
     ] = False,
-    world: Annotated[WorldName | None, _option(_INSTALLATION, "Test this simulator.")] = None,
-    planner: Annotated[PlannerName | None, _option(_INSTALLATION, "Test this planner.")] = None,
+    world: Annotated[WorldName | None, _installation("Test this simulator.")] = None,
+    planner: Annotated[PlannerName | None, _installation("Test this planner.")] = None,
     rig_file: RigOption = None,
 ) -> None:
     """Check the cell before a run, a dataset, or an installation. No real arm moves.

@@ -1,12 +1,14 @@
 """`franka-vla eval`."""
 
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 
 import typer
 
+from franka_vla_bringup.commands.options import panel_option
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.command_line import API_KEY_VARIABLE, RigOption
 from franka_vla_core.support.live_view import ViewOption, live_view
@@ -21,10 +23,7 @@ _IN_SIMULATION = (
     "task", "objects", "looks", "sweep", "blank_images", "seed", "latency", "user_objects", "world",
     "workers", "ray", "keep_runs", "scene", "start", "blank_prompts", "rooms",
 )  # fmt: skip
-
-
-def _simulation(description: str, *names: str, **options: Any) -> Any:
-    return typer.Option(*names, help=description, rich_help_panel="In simulation", **options)
+_simulation = partial(panel_option, "In simulation")
 
 
 def evaluate(

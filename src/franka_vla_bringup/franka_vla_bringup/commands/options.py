@@ -2,7 +2,7 @@
 
 import os
 from importlib.util import find_spec
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -21,6 +21,11 @@ SeedOption = Annotated[
     int | None,
     typer.Option(min=0, help="With --sim: the scene's seed. Default: a replay's own, or 0."),
 ]
+
+
+def panel_option(panel: str, description: str, *names: str, **options: Any) -> Any:
+    """Return an option that `--help` lists under the heading `panel`."""
+    return typer.Option(*names, help=description, rich_help_panel=panel, **options)
 
 
 def require_pygame(purpose: str) -> None:

@@ -25,7 +25,8 @@ class Views:
 
     def mover_poses(self, joints_rad: FloatArray) -> FloatArray:
         """Return (n, `mover_count`, 4, 4): the hand, and then any mobile base."""
-        movers = self.kinematics.tcp_pose(joints_rad), self.kinematics.link_poses(joints_rad)[:, 0]
+        links = self.kinematics.link_poses(joints_rad)
+        movers = links[:, -1] @ self.kinematics.flange_T_tcp, links[:, 0]
         return np.stack(movers[: self.mover_count], axis=1)
 
     def poses(self, joints_rad: FloatArray, mounts: FloatArray | None = None) -> FloatArray:
