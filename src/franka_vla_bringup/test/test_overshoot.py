@@ -44,3 +44,15 @@ def test_without_that_room_the_simulated_arm_trips(tmp_path, without, limit_scal
     run, _, _ = swept(tmp_path, rig, to_the_end(rig, 0, 1, OUTSTRETCHED["panda"]))
     assert run.summary.result.outcome == "fault"
     assert reflex in run.fault
+
+
+@pytest.mark.parametrize("limit_scale", [0.1, 0.5])
+def test_the_hand_swings_less_far_than_obstacles_are_kept(tmp_path, limit_scale):
+    rig = sweeping_rig("panda", limit_scale)
+    start = np.array(OUTSTRETCHED["panda"], dtype=float)
+    end = start + 0.3 * np.eye(7)[0]
+    run, _, _ = swept(tmp_path, rig, [start, end, start, end])
+    joints = np.array([state.position[:-2] for _, state in run.messages("/vla/state")])
+    hand = rig.embodiment.kinematics.tcp_pose
+    swing_m = hand(joints)[:, 1, 3].max() - hand(end)[1, 3]
+    assert 0.2 * rig.obstacle_gap_m < swing_m < rig.obstacle_gap_m

@@ -38,3 +38,15 @@ def test_an_arm_leaves_the_margin_but_not_an_obstacle_within_its_spheres(gap_m, 
     chunk, resting = Chunk(away, np.full(20, 0.04)), MotionState.of_rig(rig, start, False, 0.0)
     with nullcontext() if may_leave else pytest.raises(PathBlocked, match="Guide it away"):
         assert resting.with_chunk(chunk, resting.mark(0.0), Handover(0.0, 0.1))
+
+
+def test_a_higher_limit_scale_keeps_farther_from_an_obstacle():
+    wall = {"name": "wall", "size_m": [0.02, 1, 1], "translation": [0.5, 0, 0.6]}
+
+    def violation(limit_scale):
+        sections = {"workspace": {"obstacles": [wall]}, "motion": {"limit_scale": limit_scale}}
+        rig = load_rig(None, sections)
+        return CollisionModel(rig).first_violation(np.array([rig.home_rad]))
+
+    assert violation(0.1) is None
+    assert "within 12 cm of the obstacle 'wall'" in violation(0.5)

@@ -39,7 +39,7 @@ class CollisionModel:
 
     def __init__(self, rig: Rig) -> None:
         self._workspace, robot = rig.workspace, rig.embodiment
-        self._kinematics = robot.kinematics
+        self._kinematics, self._gap_m = robot.kinematics, rig.obstacle_gap_m
         self._robot, arm = robot, link_spheres(rig)
         hand = _on_hand(f"the {HAND}", robot.gripper_links[0].spheres, robot)
         fingers, low_fingers, tips = _finger_groups(robot)
@@ -121,7 +121,7 @@ class CollisionModel:
         gaps_m = self.clearances_m(joints_rad[None])[0, len(self._descriptions) :]
         # The last row is of what it holds.
         of_robot_m = gaps_m.reshape(-1, len(obstacles))[:-1].min(axis=0)
-        is_inside = of_robot_m.min() < -self._workspace.obstacle_margin_m - 2 * _TOUCH_M
+        is_inside = of_robot_m.min() < -self._gap_m - 2 * _TOUCH_M
         return obstacles[of_robot_m.argmin()].name if is_inside else None
 
     def skims_the_table(self, joints_rad: FloatArray) -> bool:
@@ -175,7 +175,7 @@ class CollisionModel:
         gaps_m = np.full((len(self._moving_names) * count, len(centres)), _FAR_M)
         if count and len(centres):
             tracks_m = np.ascontiguousarray(centres[:, :, self._moving].transpose(2, 0, 1))
-            radii_m = self._radii_m[self._moving] + self._workspace.obstacle_margin_m
+            radii_m = self._radii_m[self._moving] + self._gap_m
             spheres, obstacles, near_m = self._field.near_gaps_m(tracks_m, radii_m, _FAR_M)
             gaps_m[spheres * count + obstacles] = np.minimum(near_m, _FAR_M)
         return gaps_m.T
@@ -185,9 +185,11 @@ class CollisionModel:
             return self._descriptions[column]
         obstacles = self._workspace.obstacles
         sphere, obstacle = divmod(column - len(self._descriptions), len(obstacles))
-        return (
-            f"bring {self._moving_names[sphere]} against the obstacle '{obstacles[obstacle].name}'"
-        )
+        part, what = self._moving_names[sphere], f"the obstacle '{obstacles[obstacle].name}'"
+        if self._gap_m > self._workspace.obstacle_margin_m:
+            gap = f"{100 * self._gap_m:.0f} cm"
+            return f"bring {part} within {gap} of {what} (a lower limit scale may come nearer)"
+        return f"bring {part} against {what}"
 
 
 def link_spheres(rig: Rig) -> dict[str, SphereGroup]:

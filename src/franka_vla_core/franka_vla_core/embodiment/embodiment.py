@@ -167,6 +167,13 @@ class Embodiment:
         margin_rad = at_rest_rad + self._acceleration_scale(limit_scale) * swing_rad
         return self.limits.lower_rad + margin_rad, self.limits.upper_rad - margin_rad
 
+    def swing_m(self, limit_scale: float) -> float:
+        """Return how far the hand of the outstretched arm can swing past its command."""
+        outer = (*self.chain.joints[_SHOULDER_LINKS:], self.chain.flange, self.chain.tcp)
+        length_m = sum(math.hypot(*each.translation) for each in outer)
+        swing_rad = max(self._overshoot.position_rad[self.kinematics.arm])
+        return self._acceleration_scale(limit_scale) * swing_rad * length_m
+
     def _acceleration_scale(self, limit_scale: float) -> float:
         """A soft arm accelerates less, so that overshoot leaves it some of each speed limit."""
         overshoot = np.array(self._overshoot.speed_rad_s) / self.limits.velocity_rad_s

@@ -37,7 +37,7 @@ from franka_vla_core.pose import Pose
 from franka_vla_core.rig.joint_bounds import JointBounds
 from franka_vla_core.rig.ranges import Ranges
 from franka_vla_core.rig.ros import DriverNames, RosSettings, finger_joint_names, franka_prefix
-from franka_vla_core.rig.workspace import Workspace
+from franka_vla_core.rig.workspace import MARGIN_LIMIT_SCALE, Workspace
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_core.support.documents import Document, SparseDocument
 
@@ -394,6 +394,13 @@ class Rig(SparseDocument):
     def command_limits(self) -> JointLimits:
         """The limits that motion is planned and proved within. They leave room for overshoot."""
         return self.embodiment.command_limits(self.motion.limit_scale)
+
+    @property
+    def obstacle_gap_m(self) -> float:
+        """`workspace.obstacle_margin_m`, and what the arm swings farther at a higher scale."""
+        swing_m = self.embodiment.swing_m
+        farther_m = swing_m(self.motion.limit_scale) - swing_m(MARGIN_LIMIT_SCALE)
+        return self.workspace.obstacle_margin_m + max(farther_m, 0.0)
 
     @property
     def target_range_rad(self) -> tuple[FloatArray, FloatArray]:

@@ -9,6 +9,7 @@ from franka_vla_core.pose import Pose
 from franka_vla_core.support.documents import Document, SparseDocument
 
 MAX_OBSTACLES = 100
+MARGIN_LIMIT_SCALE = 0.1
 type Extent = Annotated[float, Field(ge=0.001, le=20)]
 
 
@@ -55,7 +56,7 @@ class Workspace(SparseDocument):
     """Without them, the table is an endless plane."""
     obstacles: Annotated[tuple[CellObstacle, ...], Field(max_length=MAX_OBSTACLES)] = ()
     obstacle_margin_m: Annotated[float, Field(ge=0.015, le=0.3)] = 0.02
-    """It covers the way from one checked pose to the next, and overshoot at low limit scales."""
+    """It covers the way between checked poses, and overshoot up to `MARGIN_LIMIT_SCALE`."""
     held_radius_m: Annotated[float, Field(ge=0, le=0.5)] = 0.05
 
     @model_validator(mode="after")
