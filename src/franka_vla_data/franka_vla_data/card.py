@@ -6,17 +6,13 @@ from pathlib import Path
 
 import yaml
 
+from franka_vla_core.embodiment.embodiment import STOCK_ARMS
 from franka_vla_core.support.output import write_atomically
 from franka_vla_data.description import DESCRIPTION_FILE, Description
 from franka_vla_data.info import Info
 from franka_vla_data.summary import EXACT_FRAMES
 
 CARD_FILE = "README.md"
-_HEADER = {
-    "task_categories": ["robotics"],
-    "tags": ["LeRobot", "franka", "franka-vla"],
-    "configs": [{"config_name": "default", "data_files": "data/*/*.parquet"}],
-}
 _SIGNATURE = "<!-- Kept up to date until it is edited. Checksum: "
 
 
@@ -63,8 +59,14 @@ def _body(description: Description, info: Info) -> str:
         if info.total_frames <= EXACT_FRAMES
         else "estimated from an even spread of frames, unless `franka-vla recompute-stats` has run"
     )
+    tag = robot.arm if robot and robot.arm not in STOCK_ARMS else "franka"
+    header = {
+        "task_categories": ["robotics"],
+        "tags": ["LeRobot", tag, "franka-vla"],
+        "configs": [{"config_name": "default", "data_files": "data/*/*.parquet"}],
+    }
     return f"""---
-{yaml.safe_dump(_HEADER, sort_keys=False)}---
+{yaml.safe_dump(header, sort_keys=False)}---
 
 # {title} demonstrations
 
