@@ -147,6 +147,13 @@ def test_check_tries_everything_and_names_what_fails(franka_vla, rig, tmp_path):
     assert error.endswith("trial chunk.")
 
 
+def test_the_trial_chunk_is_as_long_as_a_run_would_play(franka_vla, tmp_path):
+    (tmp_path / "rig.yaml").write_text("motion: {exec_horizon: 7}")
+    with stock_server() as (url, _):
+        out, _ = franka_vla("check", "--sim", "--server", url, "--rig", tmp_path / "rig.yaml")
+    assert " 7 steps pass the guards" in out
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

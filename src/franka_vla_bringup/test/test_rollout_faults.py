@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scripted_runs import HOME, Sweep, play, read_topic, worst_share
 
-from franka_vla_core.errors import Fault, GoalRejected
+from franka_vla_core.errors import Fault, GoalRejected, GoalWithheld
 
 FAULT_S = 2.5
 
@@ -171,3 +171,20 @@ def test_an_interrupted_goal_is_waited_out_and_never_contradicted(tmp_path):
     _, last_state = read_topic(tmp_path / "run", "/vla/state")[-1]
     assert last_state.position[0] > 0.1
     assert np.abs(last_state.velocity).max() < 0.02
+
+
+def test_a_goal_that_was_withheld_is_not_in_the_log(tmp_path):
+    withheld_s = []
+
+    def withhold_goals(robot, _):
+        def withhold(_):
+            withheld_s.append(robot.now_s())
+            raise GoalWithheld("The clock is in doubt.")
+
+        robot.follow = withhold
+
+    run = holding_and_moving(tmp_path, withhold_goals)
+    assert_complete(run, "in doubt")
+    assert run.summary.result.at_rest
+    [refused_s] = withheld_s
+    assert (run.messages("/vla/goal")[-1][0] - run.robot.epoch_ns) / 1e9 < refused_s - 0.01

@@ -176,7 +176,9 @@ class _Trial:
         rig, state = self._rig, self._state
         chunk = checked_chunk(actions_of(self._reply, rig.vectors), state.joints_rad, rig)
         resting = MotionState.of_rig(rig, state.joints_rad, state.gripper_closed, 0.0)
-        motion = resting.with_chunk(chunk, resting.mark(0.0), Handover(0.0, 0.0)) or resting
+        horizon = self._policy.announcement.exec_horizon or rig.motion.exec_horizon
+        seen, handover = resting.mark(0.0), Handover(0.0, 0.0)
+        motion = resting.with_chunk(chunk, seen, handover, horizon) or resting
         return (
             f"{motion.last_step} steps pass the guards, with {len(motion.changes)} gripper changes "
             f"and {chunk.clamped} targets clamped; trained for "

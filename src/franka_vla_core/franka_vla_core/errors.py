@@ -64,6 +64,10 @@ class ControlLost(Fault):
     """
 
 
+class GoalWithheld(ControlLost):
+    """The controller's state was in doubt, so a goal was not sent."""
+
+
 def with_notes(message: str, error: BaseException) -> str:
     """Add the notes that only a traceback would show, such as to press the stop button."""
     return " ".join([message, *getattr(error, "__notes__", ())])

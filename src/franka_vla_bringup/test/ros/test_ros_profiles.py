@@ -134,6 +134,18 @@ class TestUr:
         widths_m = [gripper.work(close) for close in (0.6, 0.3, False)]
         assert widths_m == pytest.approx([0.034, 0.0595, 0.085], abs=0.003)
 
+    def test_a_stop_keeps_the_fingers_from_opening(self, bench):
+        gripper, stop = gripper_of(bench.link, bench.settings), threading.Event()
+        gripper.work(close=True)
+        begin = gripper._begin
+        gripper._begin = lambda close: (stop.set(), begin(close))[1]
+        with pytest.raises(Fault, match="Stopped on request"):
+            gripper.work(close=False, stop=stop)
+        bench.link.sleep(2)
+        gripper.poll()
+        assert gripper.fingers_m.sum() < 0.04
+        assert gripper_of(bench.link, bench.settings).work(close=False) > 0.08
+
     def test_the_gripper_is_judged_by_its_position_alone(self, bench):
         """Each goal ends as stalled at once."""
         gripper = gripper_of(bench.link, bench.settings)
@@ -148,7 +160,7 @@ class TestUr:
 class TestXarm:
     def test_an_error_that_the_controller_knows_nothing_of_does_not_resume(self, bench):
         assert_a_stop_is_final(bench, "error C31", reflex=True)
-        bench.cell.recover()
+        bench.cell.recover(threading.Event())
 
     def test_a_gripper_that_takes_no_speed_needs_a_waiver(self, bench):
         with pytest.raises(InputError, match=r"waive: \[gripper_limits\]"):

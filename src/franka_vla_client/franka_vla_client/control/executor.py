@@ -8,7 +8,7 @@ from franka_vla_client.control import watchdog
 from franka_vla_client.control.control_log import ControlLog
 from franka_vla_client.control.garbage import collection_paused
 from franka_vla_core.embodiment.collision import CollisionModel
-from franka_vla_core.errors import ControlLost, Fault, GoalRejected
+from franka_vla_core.errors import ControlLost, Fault, GoalRejected, GoalWithheld
 from franka_vla_core.motion.config import MotionConfig
 from franka_vla_core.motion.plan import Handover
 from franka_vla_core.motion.state import MotionState
@@ -148,6 +148,9 @@ class MotionExecutor:
         except GoalRejected:
             if self._log:
                 self._log.rejected_goal(sent_s, motion.goal)
+            raise
+        except GoalWithheld:
+            self._in_control = False
             raise
         except BaseException:
             # Either goal may be running now, so there is none to brake from.

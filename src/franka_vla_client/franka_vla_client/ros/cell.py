@@ -1,5 +1,7 @@
 """The robot cell as ROS shows it: subscriptions that last, and a checked `Robot` for each use."""
 
+import threading
+
 from franka_vla_client import safeguards
 from franka_vla_client.control import watchdog
 from franka_vla_client.control.garbage import set_aside_old_objects
@@ -66,14 +68,15 @@ class RosCell:
         set_aside_old_objects()
         return self._resting_robot(cameras, is_rehearsal)
 
-    def open_gripper(self) -> None:
+    def open_gripper(self, stop: threading.Event) -> None:
         self._link.catch_up()
         self._setup.require_right_robot(will_change_it=True)
-        self._gripper.work(close=False)
+        self._gripper.work(close=False, stop=stop)
 
-    def recover(self) -> None:
+    def recover(self, stop: threading.Event) -> None:
         self._link.catch_up()
         self._setup.require_right_robot(will_change_it=True)
+        watchdog.require_no_stop(stop)
         self._arm.recover()
         self._gripper.forget_goal()
         self.robot(prepare=False, with_cameras=False)

@@ -120,11 +120,11 @@ class ClientNode:
         return JobAnswer(True, "The arm is at home.")
 
     def _open_gripper(self, job: Job) -> JobAnswer:
-        self._cell.open_gripper()
+        self._cell.open_gripper(job.stop)
         return JobAnswer(True, "The gripper is open.")
 
     def _recover(self, job: Job) -> JobAnswer:
-        self._cell.recover()
+        self._cell.recover(job.stop)
         return JobAnswer(True, "Recovered. The arm holds still until /vla/home or /vla/start.")
 
     def _announce(self, status: JobStatus) -> None:

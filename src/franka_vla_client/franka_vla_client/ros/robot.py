@@ -14,7 +14,7 @@ from franka_vla_client.ros.drivers.gripper import RosGripper
 from franka_vla_client.ros.goals import Goals
 from franka_vla_client.ros.link import RosLink
 from franka_vla_core.cameras.camera import CameraName
-from franka_vla_core.errors import ControlLost, Fault, GoalRejected
+from franka_vla_core.errors import ControlLost, Fault, GoalRejected, GoalWithheld
 from franka_vla_core.motion.trajectory import NANOSECONDS, Trajectory
 from franka_vla_core.rig import Rig
 from franka_vla_core.robot import ArmState, Snapshot
@@ -96,7 +96,10 @@ class RosRobot:
 
     def follow(self, goal: Trajectory) -> float:
         self._poll()
-        self._require_same_time()
+        try:
+            self._require_same_time()
+        except Fault as fault:
+            raise GoalWithheld(str(fault), kind=fault.kind) from fault
         try:
             self._goals.send(goal, self.epoch_ns)
         except GoalRejected:

@@ -1,10 +1,12 @@
 """What every gripper has in common, and what its driver's profile must add."""
 
+import threading
 from abc import ABC, abstractmethod
 from typing import Any
 
 from sensor_msgs.msg import JointState
 
+from franka_vla_client.control.watchdog import require_no_stop
 from franka_vla_client.ros.feed import Feed, by_name
 from franka_vla_client.ros.link import RosLink
 from franka_vla_core.errors import Fault, InputError
@@ -71,19 +73,21 @@ class RosGripper(ABC):
         if self._joints.silence_s > _MAX_SILENCE_S:
             raise Fault(f"The gripper fell silent on {self._joints.topic}. Check its node.")
 
-    def work(self, close: float) -> float:
+    def work(self, close: float, stop: threading.Event | None = None) -> float:
         """Open or close outside a run, and return the width at the end, in m."""
+        stop = stop or threading.Event()
         self.require_ready()
+        require_no_stop(stop)
         if close and (lack := self.missing_limits()):
             raise InputError(f"The gripper cannot close slowly beside a person's fingers. {lack}")
         self.send(close)
         answer = self._in_flight
         try:
-            if not self._finishes():
+            if not self._finishes(stop):
                 timeout_s = self._rig.gripper.timeout_s
                 raise Fault(f"The gripper did not finish in {timeout_s:g} s. Check its fingers.")
         except BaseException:
-            # Ctrl-C must stop the fingers, since a person's may be between them.
+            # Ctrl-C and /vla/stop must stop the fingers, since a person's may be between them.
             self._stop(answer)
             raise
         self._joints.require_live()
@@ -97,8 +101,10 @@ class RosGripper(ABC):
         self.closed = close
         answer.add_done_callback(self._on_answer)
 
-    def _finishes(self) -> bool:
+    def _finishes(self, stop: threading.Event | None = None) -> bool:
         def is_idle() -> bool:
+            if stop:
+                require_no_stop(stop)
             self.poll()
             return not self.busy
 
