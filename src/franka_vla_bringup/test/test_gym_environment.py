@@ -16,6 +16,7 @@ from franka_vla_core.errors import ControlLost, Fault, InputError
 from franka_vla_core.rig import load_rig
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.worlds import open_world
+from franka_vla_view.playlists import playlist_of
 from sim_datagen.expert import demonstrate
 
 ID = "franka_vla_bringup:Franka-v0"
@@ -69,6 +70,11 @@ def test_the_experts_actions_achieve_the_task_within_the_limits(tmp_path):
     assert worst_share(tmp_path / "runs/0000") <= 1.001
     summary = json.loads((tmp_path / "runs/0000/summary.json").read_text())
     assert summary["result"]["outcome"] == "succeeded"
+    timeline = playlist_of(tmp_path / "runs/0000", None).timeline(0)
+    names = [part.name for part in timeline.scene.parts]
+    poses = timeline.part_poses.values[-1].reshape(-1, 4, 4)
+    thing_m, target_m = (poses[names.index(name), :2, 3] for name in ("object", "target"))
+    assert np.linalg.norm(thing_m - target_m) < 0.03
 
 
 def test_moves_of_the_hand_add_up_at_the_step_rate(tmp_path):

@@ -9,6 +9,7 @@ from typing import Annotated, Any, Protocol
 from pydantic import Field, JsonValue
 
 from franka_vla_client.ros.connect import require_ros, ros_robot
+from franka_vla_client.run import SceneSource
 from franka_vla_core.cameras.camera import Pixels
 from franka_vla_core.contract import Contract
 from franka_vla_core.errors import InputError
@@ -32,6 +33,7 @@ class EpisodeContext:
     """With `scene`, what rebuilds it for a replay."""
     task: str | None = None
     seed: int | None = None
+    trace: SceneSource | None = None
 
 
 class RobotBackend(Protocol):

@@ -44,6 +44,8 @@ class StreamedEpisode:
         self.steps = self._targets = self._clamped = 0
         if self._log:
             self._log.state(self.state)
+            if context.trace:
+                self._log.event(self.time_s, "scene", **context.trace.record())
 
     @property
     def state(self) -> ArmState:
@@ -89,6 +91,8 @@ class StreamedEpisode:
         if self._log:
             command = np.r_[self.stream.target_rad, self.stream.opening_m]
             self._log.command(self.state.time_s, command)
+            if self.context.trace:
+                self._log.part_poses(self.state.time_s, self.context.trace.part_poses())
 
     def frames(self) -> dict[CameraName, CameraFrame]:
         frames = fresh_frames(self._robot, self._rig, self._contract)

@@ -7,6 +7,7 @@ from franka_vla_sim.randomization import camera_ranges
 from franka_vla_sim.robot.simulated_robot import SimulatedRobot
 from franka_vla_sim.scenes import SceneSpec, build_scene
 from franka_vla_sim.stored import scene_record
+from franka_vla_sim.stored.trace import SceneTrace
 from franka_vla_sim.world import World
 from franka_vla_sim.worlds import WorldName, open_world, require_world
 
@@ -47,6 +48,7 @@ class SimulatedBackend:
             scene_notes=notes,
             task=scene.spec.task,
             seed=seed,
+            trace=SceneTrace(scene, lambda: robot.world_state) if scene.task else None,
         )
 
     def close(self) -> None:
