@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from franka_vla_core.embodiment.model_files import asset_path, shipped_gripper
-from franka_vla_sim.robot.baking.asset import Asset
+from franka_vla_sim.assets.asset import Asset
 from franka_vla_sim.robot.baking.hand import hand_links
 
 AXES = ["0 0 1", "0 1 0", "0 1 0", "0 0 1", "0 1 0", "0 0 1"]

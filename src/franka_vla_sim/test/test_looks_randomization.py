@@ -14,9 +14,9 @@ from franka_vla_core.pose import Pose, pose_distance
 from franka_vla_core.rig import load_rig
 from franka_vla_core.rig.ranges import Ranges
 from franka_vla_sim.appearance.backdrops import add_backdrops
-from franka_vla_sim.appearance.contact_sheet import write_contact_sheet
 from franka_vla_sim.appearance.looks import Looks, Pattern, Photo, Surface, Texture, plain_looks
 from franka_vla_sim.appearance.textures import surface_image, tinted_image
+from franka_vla_sim.contact_sheet import write_contact_sheet
 from franka_vla_sim.layout import ArmFlaws, Layout, Part, Shape
 from franka_vla_sim.randomization import Randomization, camera_ranges, sample_looks, texture_files
 from franka_vla_sim.scenes import SceneSpec, build_scene

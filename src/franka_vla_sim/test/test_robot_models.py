@@ -24,9 +24,9 @@ from franka_vla_core.embodiment.model_files import (
 from franka_vla_core.pose import pose_distance
 from franka_vla_core.rig import load_rig
 from franka_vla_sim.appearance.looks import plain_looks
+from franka_vla_sim.assets.asset import Asset
 from franka_vla_sim.conformance import WORLD_CHECKS, physics
 from franka_vla_sim.layout import Layout
-from franka_vla_sim.robot.baking.asset import Asset
 from franka_vla_sim.robot.baking.chain import arm_links
 from franka_vla_sim.worlds import open_world
 

@@ -175,7 +175,7 @@ def preview(
 ) -> None:
     """Draw a contact sheet of the scenes that `generate` would start with."""
     from franka_vla_core.rig import load_rig
-    from franka_vla_sim.appearance.contact_sheet import write_contact_sheet
+    from franka_vla_sim.contact_sheet import write_contact_sheet
     from sim_datagen.effects import require_effects, require_no_contradiction
 
     if physics is not None:

@@ -13,7 +13,7 @@ from franka_vla_core.embodiment.odometry import Odometry
 from franka_vla_data.description import TASK_EXTRA, task_code
 from franka_vla_data.labels import FrameLabels
 from franka_vla_data.recorder import EpisodeRecorder
-from franka_vla_sim.appearance.contact_sheet import VIEW_WIDTH, storyboard
+from franka_vla_sim.contact_sheet import VIEW_WIDTH, storyboard
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
 from franka_vla_sim.stored import scene_record
 from franka_vla_sim.world import World, WorldState, rendered

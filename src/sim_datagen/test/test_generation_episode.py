@@ -348,7 +348,7 @@ def test_a_dataset_that_began_with_an_idle_option_goes_on(lab, in_this_process, 
 def test_preview_shows_the_tasks_in_turn(lab, monkeypatch):
     calls = []
     monkeypatch.setattr(
-        "franka_vla_sim.appearance.contact_sheet.write_contact_sheet",
+        "franka_vla_sim.contact_sheet.write_contact_sheet",
         lambda *call: calls.append(call),
     )
     options = "--task push --task stack --user-objects objects.yaml --episodes 3 --out sheet.png"

@@ -13,10 +13,10 @@ from franka_vla_core.transport.remote_policy import RemotePolicy
 from franka_vla_core.transport.server_address import server_host
 from franka_vla_policy.inspection.predictions import Standing
 from franka_vla_policy.learning.command import prepare_for_lerobot
+from franka_vla_policy.learning.dataset_places import find_dataset
 from franka_vla_policy.learning.demonstrations import (
     Demonstrations,
     Span,
-    find_dataset,
     fingerprint,
 )
 from franka_vla_policy.learning.manifest import Source, read_manifest

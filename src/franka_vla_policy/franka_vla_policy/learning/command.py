@@ -92,7 +92,8 @@ def train(
     """
     prepare_for_lerobot()
     from franka_vla_core.rig import load_rig
-    from franka_vla_policy.learning.demonstrations import Demonstrations, remember_dataset
+    from franka_vla_policy.learning.dataset_places import remember_dataset
+    from franka_vla_policy.learning.demonstrations import Demonstrations
     from franka_vla_policy.sources import lerobot_folder, unless_shipped
 
     loaded_rig = load_rig(rig) if rig else None

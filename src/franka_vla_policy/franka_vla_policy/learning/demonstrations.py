@@ -1,11 +1,8 @@
-"""The episodes of one or more datasets as one table of frames, and finding a checkpoint's again."""
+"""The episodes of one or more datasets as one table of frames."""
 
-import glob
 import hashlib
 import json
-import os
 from collections.abc import Generator, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -18,7 +15,6 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.observation import pack_observation
 from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray, IntArray
-from franka_vla_core.support.output import atomic_path, cache_folder
 from franka_vla_data.description import CORRECTION_NOTE, EXTRA_PREFIX, TASK_EXTRA
 from franka_vla_data.info import STATE
 from franka_vla_data.reader import Dataset, Episode
@@ -28,7 +24,6 @@ from franka_vla_policy.suggestion import example_of
 
 HELD_OUT_SHARE = 0.03
 LEAST_EPISODES_TO_HOLD_OUT = 3
-_LEVELS_ABOVE = 2
 _RECOVERY_S, _RECOVERY_WEIGHT = 2.0, 6
 """A correction's start is what no demonstration shows, so its frames are drawn more often."""
 
@@ -213,34 +208,3 @@ def _terms(contract: Contract) -> Iterator[tuple[str, object]]:
     for name in sorted(contract.policy.cameras):
         yield f"cameras.{name}.intrinsics", contract.cameras[name].intrinsics
         yield f"cameras.{name}.pose", contract.cameras[name].pose.matrix.round(6).tolist()
-
-
-def remember_dataset(source: Source, dataset: Path) -> None:
-    """Note in the user's cache where a dataset lies. Training does not depend on it."""
-    with suppress(OSError, RuntimeError), atomic_path(_note(source)) as scratch:
-        scratch.write_bytes(os.fsencode(dataset.resolve()))
-
-
-def find_dataset(source: Source, checkpoint: Path) -> Path | None:
-    """Return a dataset that begins with the very episodes that the checkpoint was trained on."""
-    for place in dict.fromkeys(_places(source, checkpoint)):
-        with suppress(InputError, OSError):
-            if fingerprint(Dataset(place), source.episodes) == source.fingerprint:
-                return place
-    return None
-
-
-def _places(source: Source, checkpoint: Path) -> Iterator[Path]:
-    if source.path.is_absolute():  # As the first release stored it.
-        yield source.path
-    with suppress(OSError, RuntimeError):
-        yield Path(os.fsdecode(_note(source).read_bytes()))
-    for folder in (*checkpoint.resolve().parents[:_LEVELS_ABOVE], Path.cwd()):
-        yield folder / source.path.name
-        with suppress(OSError, ValueError):
-            yield from sorted(folder.glob(f"*/{glob.escape(source.path.name)}"))
-
-
-def _note(source: Source) -> Path:
-    # A checkpoint from elsewhere must not choose which file is read here.
-    return cache_folder("datasets") / hashlib.sha256(source.fingerprint.encode()).hexdigest()

@@ -7,10 +7,10 @@ import mujoco
 import numpy as np
 from PIL import Image
 
+from franka_vla_sim.assets.asset import Asset
 from franka_vla_sim.meshes.common import Patch, triangle_soup
 from franka_vla_sim.meshes.files import painted_surface
 from franka_vla_sim.meshes.paint import shrunk
-from franka_vla_sim.robot.baking.asset import Asset
 from franka_vla_sim.robot.surfaces import placed_triangles
 
 WHAT = "an object's"

@@ -78,8 +78,8 @@ def model_checksum(path: Path) -> str:
 def _sources(path: Path, _stamp: Hashable) -> tuple[Path, ...]:
     if not is_description(path):
         return (*mesh_sources(path), *paint_sources(path))
+    from franka_vla_sim.assets.files import asset_sources
     from franka_vla_sim.meshes.described import WHAT
-    from franka_vla_sim.robot.baking.asset import asset_sources
 
     meshes, others = asset_sources(path, WHAT)
     files = [file for mesh in meshes for file in model_sources(mesh)]

@@ -174,7 +174,7 @@ def _item(entry: MeshObject, _checksum: Hashable) -> Item:
 def _mass_kg(entry: MeshObject) -> float:
     if entry.mass_kg:
         return entry.mass_kg
-    from franka_vla_sim.robot.baking.asset import stated_mass_kg
+    from franka_vla_sim.assets.files import stated_mass_kg
 
     mass_kg = stated_mass_kg(entry.mesh, "an object's") or USUAL_MASS_KG
     if mass_kg > MASS_RANGE_KG[1]:

@@ -21,9 +21,9 @@ from franka_vla_core.embodiment.limits import LEAST_JERK_PER_S, Limits
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
 from franka_vla_core.support.arrays import FloatArray
+from franka_vla_sim.assets.asset import Asset
 from franka_vla_sim.objects.shapes import from_above
 from franka_vla_sim.robot.baking import dynamics
-from franka_vla_sim.robot.baking.asset import Asset
 from franka_vla_sim.robot.baking.chain import arm_links, base_name, usual_flange
 from franka_vla_sim.robot.baking.spheres import with_spheres
 from franka_vla_sim.robot.bodies import located

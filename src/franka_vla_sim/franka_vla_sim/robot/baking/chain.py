@@ -7,8 +7,8 @@ from franka_vla_core.embodiment.description import MAX_ARM_JOINTS, MIN_ARM_JOINT
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
 from franka_vla_core.support.arrays import FloatArray
+from franka_vla_sim.assets.asset import Asset, rounded, vector
 from franka_vla_sim.objects.shapes import at
-from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking.spheres import solids
 from franka_vla_sim.robot.bodies import located
 

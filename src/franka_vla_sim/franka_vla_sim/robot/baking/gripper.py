@@ -22,8 +22,8 @@ from franka_vla_core.embodiment.embodiment import finger_poses
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray
+from franka_vla_sim.assets.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking import spheres
-from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking.fingers import (
     OFF_AXIS_M,
     TIP_M,

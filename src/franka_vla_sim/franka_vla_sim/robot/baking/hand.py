@@ -9,8 +9,8 @@ from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_core.support.polyline import subdivided
+from franka_vla_sim.assets.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking import spheres
-from franka_vla_sim.robot.baking.asset import Asset, rounded, vector
 from franka_vla_sim.robot.baking.fingers import (
     OFF_AXIS_M,
     hand_frame,

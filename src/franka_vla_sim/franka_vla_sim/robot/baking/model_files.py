@@ -18,8 +18,8 @@ from franka_vla_core.embodiment.model_files import asset_path, read_model, with_
 from franka_vla_core.errors import InputError
 from franka_vla_core.support.documents import read_yaml, validated
 from franka_vla_core.support.output import write_atomically
+from franka_vla_sim.assets.asset import Asset
 from franka_vla_sim.robot.baking.arm import baked_arm, guessed_arm
-from franka_vla_sim.robot.baking.asset import Asset
 from franka_vla_sim.robot.baking.gripper import baked_gripper
 
 BAKED_HEADING = "# `franka-vla bake` writes the rest of this file. Do not edit it.\n"

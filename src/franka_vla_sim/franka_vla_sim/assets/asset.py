@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -15,9 +14,9 @@ from franka_vla_core.embodiment.description import Geometry, Inertia
 from franka_vla_core.errors import InputError
 from franka_vla_core.pose import Pose, Vector3
 from franka_vla_core.support.arrays import FloatArray
+from franka_vla_sim.assets.files import blaming, mesh_file, read_xml
 from franka_vla_sim.robot.surfaces import convex_hull
 
-MAX_ASSET_BYTES = 10_000_000
 _LEAST_MASS_KG, _LEAST_INERTIA_KG_M2 = 1e-3, 1e-8
 _USUAL_DENSITY_KG_M3 = 1000.0
 _URDF_READING = {"discardvisual": "false", "fusestatic": "false", "balanceinertia": "true"}
@@ -34,9 +33,9 @@ class Asset:
         self.urdf_speeds: dict[str, float] = {}
         self.urdf_ranges: dict[str, list[tuple[float, float]]] = {}
         """Both by joint. MuJoCo drops speeds and soft limits, and takes 0 to 0 for no limit."""
-        root = _xml(path, whose)
+        root = read_xml(path, whose)
         self.is_urdf = bool(root.tag == "robot")
-        with _blaming(path):
+        with blaming(path):
             spec, self._mesh_files = self._urdf(root) if self.is_urdf else self._mjcf()
             spec.compiler.fusestatic = spec.compiler.discardvisual = False
             self.model = spec.compile()
@@ -172,7 +171,7 @@ class Asset:
         """MuJoCo reads neither ROS's paths nor COLLADA, so it is given each mesh's hull."""
         files, hulls = {}, {}
         for number, mesh in enumerate(root.iterfind("link/*/geometry/mesh")):
-            files[f"m{number}"] = file = _mesh_file(mesh.get("filename", ""), self.path)
+            files[f"m{number}"] = file = mesh_file(mesh.get("filename", ""), self.path)
             hull = convex_hull(Geometry(kind="mesh", file=str(file)))
             hulls[f"m{number}.stl"] = hull.export(file_type="stl")
             mesh.set("filename", f"m{number}.stl")
@@ -201,46 +200,6 @@ def _stated_ranges(joint: Any) -> Iterator[tuple[float, float]]:
             yield ends
 
 
-def asset_sources(path: Path, whose: str) -> tuple[list[Path], list[Path]]:
-    """Return a URDF's meshes, which we read; and the files that MuJoCo reads for an MJCF."""
-    root = _xml(path, whose)
-    if root.tag == "robot":
-        meshes = root.iterfind("link/*/geometry/mesh")
-        return [_mesh_file(mesh.get("filename", ""), path) for mesh in meshes], []
-    with _blaming(path):
-        spec = mujoco.MjSpec.from_file(str(path))
-    files = [path.parent / spec.meshdir / each.file for each in spec.meshes if each.file]
-    for each in spec.textures:
-        names = filter(None, [each.file, *each.cubefiles])
-        files += [path.parent / spec.texturedir / name for name in names]
-    return [], [Path(os.path.normpath(file)) for file in (*_included(root, path, path), *files)]
-
-
-def stated_mass_kg(path: Path, whose: str) -> float | None:
-    """Return the sum of the masses that a file spells out. MuJoCo would guess the others."""
-    stated = _xml(path, whose).xpath("//inertial/mass/@value | //inertial/@mass | //geom/@mass")
-    with _blaming(path):
-        return sum(map(float, stated)) or None
-
-
-def _included(root: Any, file: Path, main: Path) -> Iterator[Path]:
-    for name in root.xpath("//include/@file"):
-        found = main.parent / name if (main.parent / name).is_file() else file.parent / name
-        yield found
-        yield from _included(_parsed(found), found, main)
-
-
-@contextmanager
-def _blaming(path: Path) -> Iterator[None]:
-    try:
-        yield
-    except InputError:
-        raise
-    except ValueError as error:
-        cause = " ".join(str(error).removeprefix("Error:").split())
-        raise InputError(f"MuJoCo cannot read {path}: {cause}. Correct the file.") from error
-
-
 def rounded(matrix: FloatArray) -> Pose:
     """Return a pose without the last digits, which are only rounding."""
     pose = Pose.from_matrix(matrix.round(13))
@@ -257,45 +216,3 @@ def _pose(origin: FloatArray, rotation: FloatArray) -> FloatArray:
     pose = np.eye(4)
     pose[:3, :3], pose[:3, 3] = rotation.reshape(3, 3), origin
     return pose
-
-
-def _parsed(path: Path) -> Any:
-    # Many of PyBullet's files claim a version of XML that never was.
-    content = path.read_bytes().lstrip().replace(b'<?xml version="0.0"', b'<?xml version="1.0"')
-    try:
-        return etree.fromstring(content, etree.XMLParser(resolve_entities=False))
-    except etree.XMLSyntaxError as error:
-        raise InputError(
-            f"{path} is not XML ({error.msg}). Give a URDF or an MJCF file."
-        ) from error
-
-
-def _xml(path: Path, whose: str) -> Any:
-    if not path.is_file():
-        raise InputError(f"There is no file {path}. Give {whose} URDF or MJCF.")
-    if path.stat().st_size > MAX_ASSET_BYTES:
-        raise InputError(f"{path} is over {MAX_ASSET_BYTES:,} bytes. Give {whose} URDF or MJCF.")
-    root = _parsed(path)
-    if root.xpath("//*[contains(namespace-uri(), 'xacro')]"):
-        raise InputError(f"{path} is xacro. Expand it first: xacro {path} > {path.stem}.urdf")
-    if root.tag not in ("robot", "mujoco"):
-        raise InputError(f"{path} is neither a URDF nor an MJCF file. Give one of those.")
-    return root
-
-
-def _mesh_file(reference: str, urdf: Path) -> Path:
-    """A package is looked for around the URDF, and then where ROS has installed it."""
-    candidates = [urdf.parent / reference.removeprefix("file://")]
-    if reference.startswith("package://"):
-        package, _, inside = reference.removeprefix("package://").partition("/")
-        prefixes = filter(None, os.environ.get("AMENT_PREFIX_PATH", "").split(":"))
-        folders = [*urdf.absolute().parents, *(Path(prefix, "share") for prefix in prefixes)]
-        candidates = [each / package / inside for each in folders]
-        candidates += [each / inside for each in urdf.absolute().parents]
-    for candidate in candidates:
-        if candidate.is_file():
-            return candidate
-    raise InputError(
-        f"{urdf} names the mesh {reference}, which was not found. Keep the URDF inside its "
-        "package, or source the ROS workspace that has the package."
-    )

@@ -1,0 +1,1 @@
+"""Reading the URDF or MJCF file of a robot or an object."""
