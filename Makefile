@@ -84,3 +84,4 @@ include tools/ros.mk
 include tools/learn.mk
 include tools/tabletop.mk
 include tools/mobile.mk
+include tools/figures.mk

@@ -1,6 +1,6 @@
 """How often a demonstration, replayed through the client at the rig's limits, succeeds again.
 
-python benchmarks/replay_success.py [--task pick_place] [--seeds 50] [--latency 0 0.45] [--rig FILE]
+python benchmarks/replay_success.py [--task T ...] [--seeds 50] [--latency 0 0.45] [--rig FILE]
 """
 
 import argparse
@@ -20,6 +20,7 @@ from franka_vla_core.rig import Rig
 from franka_vla_core.support.arrays import FloatArray
 from franka_vla_policy.replay import ReplayPolicy
 from franka_vla_sim.scenes import Scene, SceneSpec, build_scene
+from franka_vla_sim.tasks.loading import MOBILE_TASK_NAMES, TASK_NAMES
 from franka_vla_sim.worlds import open_world
 from sim_datagen.expert import AttemptFailed
 
@@ -27,12 +28,12 @@ SPARE_STEPS = 60
 
 
 def demonstrations(
-    arguments: argparse.Namespace, rig: Rig
+    task: str, arguments: argparse.Namespace, rig: Rig
 ) -> Iterator[tuple[Scene, FloatArray, FloatArray]]:
     """Yield the scene, states and actions of each seed on which the expert succeeds."""
     with closing(open_world(rig)) as world:
         for seed in count(arguments.first_seed):
-            scene = build_scene(SceneSpec(task=arguments.task, seed=seed), rig)
+            scene = build_scene(SceneSpec(task=task, seed=seed), rig)
             with suppress(AttemptFailed):
                 shown = demonstrate_as_asked(arguments, scene, world, rig)
                 joints_rad = np.array([state.joints_rad for state in shown.states])
@@ -42,18 +43,9 @@ def demonstrations(
                 yield scene, rig.vectors.encode_state(reported(joints_rad), fingers_m), actions
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--task", default="pick_place")
-    parser.add_argument("--seeds", type=int, default=50)
-    parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--latency", type=float, nargs="+", default=[0, 0.15, 0.45, 0.9])
-    parser.add_argument("--rig", type=Path)
-    add_expert_options(parser)
-    arguments = parser.parse_args()
-    rig = small_rig(path=arguments.rig)
+def replay(task: str, arguments: argparse.Namespace, rig: Rig) -> None:
     successes, idle = Counter(), Counter()
-    shown = islice(demonstrations(arguments, rig), arguments.seeds)
+    shown = islice(demonstrations(task, arguments, rig), arguments.seeds)
     for scene, states, actions in shown:
         for latency_s in arguments.latency:
             policy, steps = ReplayPolicy(states, actions, rig.vectors), len(actions) + SPARE_STEPS
@@ -64,12 +56,26 @@ def main() -> None:
             idle[latency_s] += (summary.idle_share or 0) / arguments.seeds
             if result.outcome != "succeeded":
                 why = result.fault or result.outcome
-                print(f"seed {scene.spec.seed} at {latency_s} s: {why}", flush=True)
+                print(f"{task}@{scene.spec.seed} at {latency_s} s: {why}", flush=True)
     for latency_s in arguments.latency:
         print(
-            f"{arguments.task} at {latency_s * 1e3:.0f} ms: {successes[latency_s]} of "
+            f"{task} at {latency_s * 1e3:.0f} ms: {successes[latency_s]} of "
             f"{arguments.seeds} succeeded, idle {idle[latency_s]:.1%} on average"
         )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--task", nargs="+", help="By default all, or with a base its five.")
+    parser.add_argument("--seeds", type=int, default=50)
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--latency", type=float, nargs="+", default=[0, 0.15, 0.45, 0.9])
+    parser.add_argument("--rig", type=Path)
+    add_expert_options(parser)
+    arguments = parser.parse_args()
+    rig = small_rig(path=arguments.rig)
+    for task in arguments.task or (MOBILE_TASK_NAMES if rig.base else TASK_NAMES):
+        replay(task, arguments, rig)
 
 
 if __name__ == "__main__":
