@@ -22,7 +22,10 @@ def write_tensors(path: Path, tensors: Mapping[str, Tensor], notes: dict[str, st
         seen.add(place)
     try:
         with atomic_path(path) as scratch:
+            scratch.touch()
+            usual_mode = scratch.stat().st_mode
             save_file(copies, scratch, notes)
+            scratch.chmod(usual_mode)  # safetensors lets only the owner read, whatever the umask.
     except SafetensorError as error:
         raise OSError(f"{path.name}: {error}") from error
 
