@@ -50,10 +50,17 @@ def serve(
     """Serve a checkpoint over openpi's protocol, or replay a dataset's episode in its place."""
     from franka_vla_core.rig import load_rig
     from franka_vla_policy.learning.manifest import is_checkpoint
+    from franka_vla_policy.server import require_free_address
     from franka_vla_policy.sources import lerobot_folder, local_copy
 
     api_key, loaded_rig = _chosen_key(api_key, no_api_key, host), load_rig(rig) if rig else None
+    require_free_address(host, port)  # Downloading and loading a checkpoint can take minutes.
     folder = local_copy(source)
+    if not folder.exists():
+        raise InputError(
+            f"There is neither a dataset nor a checkpoint at {folder}: that folder does not "
+            "exist. Check the path."
+        )
     if not (is_checkpoint(folder) or lerobot_folder(folder)):
         server, example = _replay(folder, episode or 0, loaded_rig, host, port, api_key)
     elif episode is None:

@@ -54,7 +54,7 @@ class PolicyServer:
 
     @property
     def url(self) -> str:
-        return f"ws://{f'[{self.host}]' if ':' in self.host else self.host}:{self.port}"
+        return _url(self.host, self.port)
 
     def __enter__(self) -> Self:
         if not (self._authorization or self.admit_anyone or is_loopback(self.host)):
@@ -62,7 +62,7 @@ class PolicyServer:
                 f"Anybody who can reach {self.host!r} could use this server. Give it an api_key, "
                 "or admit_anyone=True on a network that you trust."
             )
-        listener = self._listen()
+        listener = _listen(self.host, self.port)
         self.port = listener.getsockname()[1]
         self._server = serve(
             self._converse,
@@ -87,24 +87,6 @@ class PolicyServer:
             with suppress(OSError):
                 client.socket.shutdown(socket.SHUT_RDWR)
         closing.join(_SHUTDOWN_WAIT_S)
-
-    def _listen(self) -> socket.socket:
-        try:
-            family, _, _, _, address = socket.getaddrinfo(self.host, self.port)[0]
-            listener = socket.create_server(address, family=family)
-        except (socket.gaierror, UnicodeError) as error:
-            raise InputError(
-                f"Cannot listen on the unknown host {self.host!r}. Give --host an address of this "
-                "computer."
-            ) from error
-        except OSError as error:
-            raise InputError(
-                f"Cannot listen on {self.url}: {os.strerror(error.errno or 0).lower()}. "
-                "Choose another --port or --host, or stop the server that is there."
-            ) from error
-        # A client that lost power would otherwise keep its place among the clients for ever.
-        listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
-        return listener
 
     def _admit(self, connection: ServerConnection, request: Request) -> Response | None:
         if request.path == "/healthz":
@@ -155,6 +137,33 @@ class PolicyServer:
             return wire.pack({"policy_timing": spent, **reply, "server_timing": spent | timing})
         except Exception as error:
             return _error_frame(error)
+
+
+def require_free_address(host: str, port: int) -> None:
+    """Refuse an address at which no server could listen now."""
+    _listen(host, port).close()
+
+
+def _url(host: str, port: int) -> str:
+    return f"ws://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _listen(host: str, port: int) -> socket.socket:
+    try:
+        family, _, _, _, address = socket.getaddrinfo(host, port)[0]
+        listener = socket.create_server(address, family=family)
+    except (socket.gaierror, UnicodeError) as error:
+        raise InputError(
+            f"Cannot listen on the unknown host {host!r}. Give --host an address of this computer."
+        ) from error
+    except OSError as error:
+        raise InputError(
+            f"Cannot listen on {_url(host, port)}: {os.strerror(error.errno or 0).lower()}. "
+            "Choose another --port or --host, or stop the server that is there."
+        ) from error
+    # A client that lost power would otherwise keep its place among the clients for ever.
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_KEEPALIVE, True)
+    return listener
 
 
 def _error_frame(error: Exception) -> str:

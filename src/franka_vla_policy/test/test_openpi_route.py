@@ -145,7 +145,9 @@ def test_a_far_dataset_is_named_in_the_commands_and_not_in_the_folder(tmp_path):
     assert "secret" not in (tmp_path / "out/settings.json").read_text()
     _, _, _, *stats = shlex.split(commands([dataset], tmp_path / "out")[0])
     ended = subprocess.run([sys.executable, *stats], capture_output=True, text=True)
-    assert "No module named 'openpi'" in ended.stderr  # It got past the check of the dataset.
+    assert ended.stderr.startswith(
+        "This Python has no openpi"
+    )  # It got past the check of the dataset.
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,7 @@
 import os
 import re
 import signal
+import socket
 import subprocess
 import sys
 
@@ -16,6 +17,7 @@ from franka_vla_data.description import Description
 from franka_vla_data.recorder import EpisodeRecorder
 from franka_vla_data.writer import DatasetWriter
 from franka_vla_policy import cli
+from franka_vla_policy.learning.manifest import read_manifest
 from franka_vla_policy.replay import replay_server
 
 CONTRACT = Contract.of_rig(load_rig(), (32, 24))
@@ -81,6 +83,26 @@ def test_a_dataset_from_elsewhere_is_served_under_the_rigs_interface(dataset):
 def test_an_episode_that_is_not_there_is_one_message(dataset):
     with pytest.raises(InputError, match="no episode 2"):
         replay_server(dataset, 2)
+
+
+def test_a_folder_that_is_not_there_is_told_from_an_empty_one(tmp_path):
+    with pytest.raises(InputError, match="does not exist"):
+        cli.serve(tmp_path / "slip", 0)
+    with pytest.raises(InputError, match="no such folder"):
+        read_manifest(tmp_path / "slip")
+    with pytest.raises(InputError, match=r"has no meta/info\.json"):
+        cli.serve(tmp_path, 0)
+    with pytest.raises(InputError, match=r"has no checkpoint\.json"):
+        read_manifest(tmp_path)
+
+
+def test_a_busy_port_is_refused_before_a_checkpoint_is_read(tmp_path):
+    (tmp_path / "checkpoint.json").write_text("damaged")
+    with (
+        socket.create_server(("127.0.0.1", 0)) as other,
+        pytest.raises(InputError, match="already in use"),
+    ):
+        cli.serve(tmp_path, other.getsockname()[1])
 
 
 def test_a_host_beyond_loopback_needs_a_key_or_an_explicit_choice(dataset, monkeypatch, capsys):

@@ -99,9 +99,9 @@ def has_trained(folder: Path) -> bool:
 
 def read_manifest(folder: Path) -> Manifest:
     if not is_checkpoint(folder):
+        why = f"it has no {MANIFEST_FILE}" if folder.exists() else "there is no such folder"
         raise InputError(
-            f"{folder} is not a checkpoint: it has no {MANIFEST_FILE}. "
-            "Give the folder that 'franka-vla train' wrote."
+            f"{folder} is not a checkpoint: {why}. Give the folder that 'franka-vla train' wrote."
         )
     path = folder / MANIFEST_FILE
     try:

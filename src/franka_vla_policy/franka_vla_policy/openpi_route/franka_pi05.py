@@ -347,6 +347,8 @@ def main() -> None:
     datasets = [each.resolve() for each in named]
     if options.command != "serve":
         _require_datasets(datasets, settings)
+    if not importlib.util.find_spec("openpi"):
+        sys.exit("This Python has no openpi. Run the script in its checkout, with 'uv run python'.")
     os.environ["HF_HUB_OFFLINE"] = "1"  # lerobot would ask the Hub for any file that it misses.
     config = train_config(settings, datasets[0])
     if options.command == "stats":
