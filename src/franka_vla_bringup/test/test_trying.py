@@ -65,3 +65,12 @@ def test_the_package_holds_the_whole_shipped_policy_and_it_is_small():
     files = list((ROOT / "policies/tabletop").iterdir())
     assert {each.resolve() for each in SHIPPED_FOLDER.iterdir()} <= set(files)
     assert sum(each.stat().st_size for each in files) < 10e6
+
+
+def test_a_checkpoint_of_lerobots_needs_a_rig_as_it_does_to_be_served(typing, franka_vla, tmp_path):
+    (folder := tmp_path / "policy").mkdir()
+    (folder / "config.json").write_text('{"type": "act"}')
+    (folder / "model.safetensors").touch()
+    error = typing(b"", folder, "--task", "open_drawer")[1]
+    assert "carries no contract. Give --rig" in error
+    assert error == franka_vla("serve", folder, "--port", 0)[1]

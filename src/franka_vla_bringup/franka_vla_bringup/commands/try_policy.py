@@ -56,7 +56,7 @@ def try_policy(
         from franka_vla_bringup.trying.session import Session
         from franka_vla_policy.checkpoint import load_policy
 
-        policy = load_policy(local_copy(checkpoint or SHIPPED_FOLDER), rig)
+        policy = load_policy(local_copy(checkpoint or SHIPPED_FOLDER), rig if rig_file else None)
         agreed_contract(policy.announcement, rig)
         Session(rig, policy, policy.announcement, out).run(chain(first, scenes))
     print()
