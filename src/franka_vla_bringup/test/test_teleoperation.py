@@ -39,7 +39,7 @@ from franka_vla_data.cli import check_dataset
 from franka_vla_data.reader import Dataset
 from franka_vla_env.backend import BackendSettings
 from franka_vla_env.teleop import gamepad
-from franka_vla_env.teleop.attempt import RealTimePacer
+from franka_vla_env.teleop.attempt import RealTimePacer, ViewPacer
 from franka_vla_env.teleop.session import TeleopOptions, teleoperate
 from franka_vla_env.teleop.window import Window
 from franka_vla_sim.scenes import SCENE_VERSION
@@ -377,3 +377,11 @@ def test_a_bluetooth_pad_drives_a_real_arm_only_by_choice(tmp_path, monkeypatch,
     risen_m, lately_m = driven_upwards(tmp_path, monkeypatch, guards={"waive": waive})
     assert abs(lately_m) < 0.001
     assert (risen_m > 0.001) == moves
+
+
+def test_the_view_skips_steps_only_while_it_stays_slow():
+    pacer, waits_s = ViewPacer(), []
+    for cost_s in (1.2, 0.004, 0.5, 0.04, 0.04):
+        pacer.note(10, cost_s)
+        waits_s.append(pacer.due_s - 10)
+    assert waits_s == pytest.approx([0, 0.01, 0.01, 0.1, 0.1])

@@ -14,7 +14,6 @@ _FASTEST = 1.01
 """No real arm's clock runs this much faster than ours, so none is ever held back."""
 _CATCH_UP_S = 0.2
 _VIEW_SHARE = 0.4
-"""The view skips steps where it would take more than this share of the time."""
 
 
 class RealTimePacer:
@@ -27,6 +26,18 @@ class RealTimePacer:
         ahead_s = robot_s / _FASTEST + self._offset_s - time.monotonic()
         time.sleep(max(ahead_s, 0))
         self._offset_s += max(-ahead_s - _CATCH_UP_S, 0)
+
+
+class ViewPacer:
+    """Lets the view skip steps where it would take more than its share of the time."""
+
+    def __init__(self) -> None:
+        self.due_s = self._last_cost_s = 0.0
+
+    def note(self, began_s: float, cost_s: float) -> None:
+        """One slow picture, as a scene's first is, must not leave the operator driving blind."""
+        self.due_s = began_s + min(cost_s, self._last_cost_s) / _VIEW_SHARE
+        self._last_cost_s = cost_s
 
 
 class RecordingAttempt:
@@ -48,7 +59,7 @@ class RecordingAttempt:
             status,
         )
         self._real_time = RealTimePacer(episode.time_s)
-        self._view_due_s = 0.0
+        self._view = ViewPacer()
         self.is_armed = False
         """An armed attempt records from the hand's first move, so that it does not begin idle."""
 
@@ -91,9 +102,9 @@ class RecordingAttempt:
             frames = self._episode.frames()
             self._recording.add(frames)
         began_s = time.monotonic()
-        if began_s >= self._view_due_s:
+        if began_s >= self._view.due_s:
             self._window.show(frames or self._episode.frames(), self._status(), bool(frames))
-            self._view_due_s = began_s + (time.monotonic() - began_s) / _VIEW_SHARE
+            self._view.note(began_s, time.monotonic() - began_s)
         self._episode.step()
         self._real_time.wait_for(self._episode.time_s)
 
