@@ -203,3 +203,11 @@ def test_help_lists_the_commands_in_the_order_of_the_loop(franka_vla):
     names = ("demo", "calibrate", "check", "generate", "train", "serve", "eval", "run")
     places = [re.search(rf"^\W+{name}  ", text, re.MULTILINE).start() for name in names]
     assert places == sorted(places)
+
+
+def test_without_viser_the_view_is_refused_before_anything_runs(franka_vla, tmp_path, monkeypatch):
+    monkeypatch.setitem(sys.modules, "viser", None)
+    run = ("run", "--sim", "--view", "--server", "ws://127.0.0.1:1", "--out", tmp_path / "run")
+    for command in (run, ("view", tmp_path)):
+        assert "The view needs viser" in franka_vla(*command)[1]
+    assert not (tmp_path / "run").exists()

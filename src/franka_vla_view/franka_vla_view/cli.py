@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from franka_vla_core.support.live_view import announce_view
+from franka_vla_core.support.live_view import announce_view, require_viser
 
 
 def view(
@@ -36,6 +36,7 @@ def view(
 
     The folder may still be being written. Nothing in it is changed.
     """
+    require_viser()
     from franka_vla_core.rig import load_rig
     from franka_vla_view.player import Player
     from franka_vla_view.playlists import damage_named, playlist_of

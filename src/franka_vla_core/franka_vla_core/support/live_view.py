@@ -8,6 +8,7 @@ import sys
 import webbrowser
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -34,6 +35,7 @@ def live_view(
     Beside a real arm, the view gets only the processor time that nothing else wants, and no
     browser is started, since that would load the computer just as the arm sets off.
     """
+    require_viser()
     command = [sys.executable, "-m", "franka_vla_view"]
     child = ChildProcess(command, os.environ | {"OMP_NUM_THREADS": "1"})
     try:
@@ -48,6 +50,15 @@ def live_view(
                 input(f"The view stays at {url} until you press Enter. ")
     finally:
         child.close(_CLOSING_S)
+
+
+def require_viser() -> None:
+    """An installation of the robot's side alone, as in the client's container, has no view."""
+    if find_spec("viser") is None:
+        raise InputError(
+            "The view needs viser, which this installation lacks. Leave --view out, and open the "
+            "folder with `franka-vla view` where `make setup` or `make setup-ros` has run."
+        )
 
 
 def announce_view(url: str, opens: bool = True) -> None:
