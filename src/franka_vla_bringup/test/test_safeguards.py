@@ -62,6 +62,7 @@ def test_every_camera_that_the_policy_sees_must_be_calibrated(tmp_path):
     rig, path = small_rig(policy={"camera_keys": {"front_2": None}}), tmp_path / "extrinsics.yaml"
     assert "front_1, wrist (the rig names no" in safeguards.missing_calibration(rig)
     assert ": wrist (" in safeguards.missing_calibration(calibrated(rig, path, "front_1"))
+    assert "which lacks wrist'" in repr(preflight.check_rig(calibrated(rig, path, "front_1")))
     assert safeguards.missing_calibration(calibrated(rig, path, "front_1", "wrist")) is None
 
 

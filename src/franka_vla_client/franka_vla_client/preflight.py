@@ -51,6 +51,8 @@ def check_rig(rig: Rig) -> Finding:
         remedy = "Correct arm.home_rad or the workspace section."
         return Finding("rig", False, f"The home pose would {violation}. {remedy}")
     poses = f"cameras placed by {rig.extrinsics}" if rig.extrinsics else "cameras not calibrated"
+    if rig.extrinsics and (missing := safeguards.uncalibrated_cameras(rig)):
+        poses += f", which lacks {', '.join(missing)}"
     limits = f"{rig.arm.model} at {rig.motion.limit_scale:.0%} of its limits"
     return Finding("rig", True, f"{limits}, {rig.policy.step_rate_hz} Hz steps, {poses}")
 
@@ -181,9 +183,9 @@ class _Trial:
         motion = resting.with_chunk(chunk, seen, handover, horizon) or resting
         return (
             f"{motion.last_step} steps pass the guards, with {len(motion.changes)} gripper changes "
-            f"and {chunk.clamped} targets clamped; trained for "
-            f"{motion.last_step * rig.policy.step_s:.1f} s, they would take about "
-            f"{motion.plan.path_ends_s:.1f} s"
+            f"and {chunk.clamped} targets clamped; they last "
+            f"{motion.last_step * rig.policy.step_s:.1f} s at the policy's rate, and about "
+            f"{motion.plan.path_ends_s:.1f} s within the arm's limits"
         )
 
     def _call(self, timeout_s: float) -> float:

@@ -3,6 +3,7 @@
 These are checked at each start, never in the rig's schema, since stored runs hold whole rigs.
 """
 
+from franka_vla_core.cameras.camera import CameraName
 from franka_vla_core.cameras.extrinsics import load_extrinsics
 from franka_vla_core.errors import InputError
 from franka_vla_core.policy import Announcement
@@ -50,10 +51,13 @@ def missing_stop_guard(rig: Rig) -> str | None:
     )
 
 
-def missing_calibration(rig: Rig) -> str | None:
+def uncalibrated_cameras(rig: Rig) -> list[CameraName]:
     calibrated = load_extrinsics(rig.extrinsics).cameras if rig.extrinsics else {}
-    missing = [name for name in rig.policy.cameras if name not in calibrated]
-    if not missing:
+    return [name for name in rig.policy.cameras if name not in calibrated]
+
+
+def missing_calibration(rig: Rig) -> str | None:
+    if not (missing := uncalibrated_cameras(rig)):
         return None
     cause = f"{rig.extrinsics} lacks them" if rig.extrinsics else "the rig names no extrinsics"
     return (

@@ -147,7 +147,7 @@ def _difference(comparison: RateDifference) -> str:
     low, high = comparison.interval_95
     return (
         f"{100 * comparison.difference:+.0f} points (95% interval {100 * low:+.0f} to "
-        f"{100 * high:+.0f}) on {comparison.scenes} shared scenes"
+        f"{100 * high:+.0f}) on {comparison.scenes} shared scene{'s' * (comparison.scenes != 1)}"
         f"{'' if comparison.is_clear else ', which may be chance'}"
     )
 

@@ -81,6 +81,8 @@ def why_far(targets_rad: FloatArray, observed_rad: FloatArray, rig: Rig) -> str:
     if _is_noise(targets_rad):
         return _NOISE
     if rig.policy.action_mode in ("absolute", "pose"):
+        if len(targets_rad) == 1:
+            return "Go there in smaller steps, or start the arm nearer to it."
         return (
             "The targets form a smooth path, so the policy expects the arm to start elsewhere. "
             "Start it where the demonstrations do."

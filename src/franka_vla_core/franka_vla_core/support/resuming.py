@@ -14,9 +14,13 @@ MAX_CHANGES_SHOWN = 3
 def changed_settings(stored: Mapping[str, Any], asked: Mapping[str, Any]) -> list[str]:
     """Return a phrase for each value in which two dumped documents differ."""
     return [
-        f"{key} is {there!s:.60} there and {here!s:.60} here"
+        f"{key} is {_shown(there)} there and {_shown(here)} here"
         for key, there, here in differences(dict(stored), dict(asked))
     ]
+
+
+def _shown(value: object) -> str:
+    return "not set" if value is None else f"{value!s:.60}"
 
 
 class OtherSettings(InputError):
