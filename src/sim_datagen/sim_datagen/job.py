@@ -52,7 +52,8 @@ class GenerationReport:
         attempts = self.episodes + len(self.failures)
         versions = ", ".join(f"{count} of version {v}" for v, count in self.scene_versions.items())
         return (
-            f"{self.episodes} episodes ({self.added} new), {self.frames} frames. "
+            f"{self.episodes} episode{'s' * (self.episodes != 1)} ({self.added} new), "
+            f"{self.frames} frames. "
             f"Yield: {self.episodes} of {attempts} attempts ({self.episodes / attempts:.0%})."
             + (f" Failed: {tally(self.failures)}." if self.failures else "")
             + (f" Scenes: {versions}." if len(self.scene_versions) > 1 else "")

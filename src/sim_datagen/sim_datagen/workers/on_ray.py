@@ -208,7 +208,10 @@ def _connected(address: str) -> Any:
     try:
         import ray
     except ImportError as error:
-        raise InputError("--ray needs Ray. In a clone, run: pip install '.[ray]'") from error
+        raise InputError(
+            "--ray needs the extra 'ray'. In a clone, run: "
+            ".tools/bin/uv pip install -c constraints.txt -e '.[ray]'"
+        ) from error
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
         ray.init(address, logging_level="ERROR", runtime_env={"env_vars": THREAD_LIMITS})
