@@ -20,7 +20,7 @@ def check_dataset(path: Path) -> None:
     dataset = Dataset(path)
     info = dataset.info
     _show(
-        f"{path}: LeRobot {info.codebase_version}, {info.total_episodes} episodes, "
+        f"{path}: LeRobot {info.codebase_version}, {_episodes(info.total_episodes)}, "
         f"{info.total_frames} frames at {info.fps:g} Hz, "
         f"{'with' if dataset.contract else 'without'} a contract"
     )
@@ -40,6 +40,10 @@ def check_dataset(path: Path) -> None:
             "Mend or replace it before you train on it."
         )
     print("No errors.")
+
+
+def _episodes(count: int) -> str:
+    return f"{count} episode{'s' * (count != 1)}"
 
 
 def _show(line: str) -> None:
@@ -88,7 +92,7 @@ def convert(
     from franka_vla_data.info import format_named
 
     done = convert_dataset(dataset, wanted := format_named(to), out)
-    print(f"Wrote {done.episodes} episodes in format {wanted} to {out}.")
+    print(f"Wrote {_episodes(done.episodes)} in format {wanted} to {out}.")
     if done.encoded_again:
         print(
             f"{done.encoded_again} of their videos began between two key frames of a shared file, "

@@ -18,6 +18,8 @@ from franka_vla_data.reader import Dataset
 PICTURES = 240
 """Of each camera, spread over the episodes."""
 MAX_PHOTOS = 2000
+MIN_EPISODES = 50
+"""Each has one light, so fewer leave out much of what the ranges allow."""
 _WIDTH = 224
 _USUAL_PERCENTILES = (2, 98)
 _GOLDEN_STEP = 0.618034
@@ -92,7 +94,13 @@ class LightRange:
             )
             found = [_WAYS[measure][end] for measure, end in ways]
         text += f" ({', '.join(found)})" if found else ""
-        if not (passed := 2 * beyond <= len(real)):
+        passed, episodes = 2 * beyond <= len(real), self._dataset.episode_count
+        if not passed and episodes < MIN_EPISODES:
+            text += (
+                f". Each episode shows one light, and the dataset has only {episodes}. Extend it "
+                f"to {MIN_EPISODES} or more before you change anything else."
+            )
+        elif not passed:
             ranges = dict.fromkeys(_WAYS[measure][2] for (measure, _), _ in ways.most_common(2))
             text += (
                 f". Adjust the camera or the lamps, or widen {' and '.join(ranges)} in the rig's "
