@@ -54,7 +54,7 @@ def test_a_task_asks_by_name_or_by_kind():
     stage = build_scene(SceneSpec(task=None, seed=0), RIG).stage
     assert stage.draw_named("Mugs").noun == "mug"
     assert {stage.draw_named("fruit").noun for _ in range(20)} == {"apple", "orange", "banana"}
-    with pytest.raises(InputError, match=r"asks for a 'pear'.*apple, banana"):
+    with pytest.raises(InputError, match=r"asks for a 'pear'.*apple, banana.*toy train, toys\.$"):
         stage.draw_named("pear")
 
 

@@ -15,6 +15,7 @@ from franka_vla_sim.objects.library.catalogue import LibraryObject
 from franka_vla_sim.objects.user_objects import UserKind, mesh_item
 
 _logger = logging.getLogger(__name__)
+_MAX_NAMES_SHOWN = 100
 
 
 def to_grasp(kinds: Sequence[Kind]) -> list[Kind]:
@@ -26,9 +27,11 @@ def called(words: str, kinds: Sequence[Kind]) -> list[Kind]:
     found = [k for k in kinds if any(_stems(words) <= _stems(name) for name in _names(k))]
     if not found or not words.strip():
         known = sorted({name for kind in kinds for name in _names(kind)})
+        more = len(known) - _MAX_NAMES_SHOWN
         raise InputError(
-            f"The task asks for a '{words}', and this split has none. Add one with --user-objects, "
-            f"or ask for one of {', '.join(known[:60])}."
+            f"The task asks for a '{words}', and this set of objects has none. Add one with "
+            f"--user-objects, or ask for one of {', '.join(known[:_MAX_NAMES_SHOWN])}"
+            + (f" and {more} more." if more > 0 else ".")
         )
     return found
 
