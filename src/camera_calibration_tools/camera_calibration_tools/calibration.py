@@ -13,7 +13,7 @@ from camera_calibration_tools.capture_folder import (
     read_description,
 )
 from camera_calibration_tools.easy_handeye import read_easy_handeye
-from camera_calibration_tools.report import write_report
+from camera_calibration_tools.report import report_path, write_report
 from camera_calibration_tools.results import (
     calibrated_camera,
     earlier_cameras,
@@ -80,7 +80,10 @@ def import_result(
         or plausibility.against_a_named_frame(name, found)
     ):
         raise InputError(f"{path} cannot be true of camera {name}: {reason}")
-    return update_extrinsics(out, {name: found}, replace=replace)
+    extrinsics = update_extrinsics(out, {name: found}, replace=replace)
+    if (report := report_path(out, name)).is_file():  # It vouches for the pose that was replaced.
+        report.replace(report.with_suffix(".replaced.html"))
+    return extrinsics
 
 
 def _require_fitting_names(folders: Sequence[Path], rig: Rig, is_for_a_rig: bool) -> None:

@@ -24,10 +24,14 @@ _FRUSTUM = np.array([[0, 0, 0], [-4, -3, 7], [4, -3, 7], [4, 3, 7], [-4, 3, 7]])
 _FRUSTUM_PATH = [0, 1, 2, 0, 3, 2, 3, 4, 0, 1, 4]
 
 
+def report_path(extrinsics_file: Path, camera: str) -> Path:
+    """Return `NAME.CAMERA.html` beside `NAME.yaml`."""
+    return extrinsics_file.with_suffix(f".{quote(camera, safe='')}.html")
+
+
 def write_report(
     extrinsics_file: Path, solution: Solution, skipped: Mapping[str, str], extrinsics: Extrinsics
 ) -> Path:
-    """Write `NAME.CAMERA.html` beside `NAME.yaml`."""
     camera = solution.camera
     views = [
         {
@@ -54,7 +58,7 @@ def write_report(
         scene=_png(_scene_figure(solution, extrinsics)),
         residuals=_png(_residual_figure(solution)),
     )
-    path = extrinsics_file.with_suffix(f".{quote(camera.name, safe='')}.html")
+    path = report_path(extrinsics_file, camera.name)
     write_atomically(path, page)
     return path
 

@@ -121,3 +121,9 @@ def test_an_unusual_but_possible_place_is_imported(imported, name, pose):
 def test_the_rig_says_where_the_table_is(imported):
     rig = load_rig(overrides={"workspace": {"table_z_m": -0.7}})
     assert imported("front_1", at(1.15, 0.45, -0.1), rig=rig)[2, 3] == -0.1
+
+
+def test_the_report_of_a_replaced_pose_is_set_aside(imported, tmp_path):
+    (tmp_path / "out.wrist.html").write_text("solved")
+    imported("wrist", POSES["wrist"])
+    assert [path.name for path in tmp_path.glob("*.html")] == ["out.wrist.replaced.html"]
