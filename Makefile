@@ -7,7 +7,7 @@ SOURCES := pyproject.toml constraints.txt
 unexport PYTHONDONTWRITEBYTECODE
 
 .DEFAULT_GOAL := help
-.PHONY: help demo try setup setup-train setup-teleop setup-warp setup-dev test lint test-python test-install format models experts pins
+.PHONY: help demo try setup setup-train setup-teleop setup-warp setup-ray setup-dev test lint test-python test-install format models experts pins
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | awk -F ':.*## ' '{printf "%-14s %s\n", $$1, $$2}'
@@ -29,6 +29,9 @@ setup-teleop: setup ## Add pygame-ce, for the gamepad and the windows of teleop 
 
 setup-warp: setup ## Add MuJoCo Warp, for physics and pictures on a GPU
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[warp]'
+
+setup-ray: setup ## Add Ray, to work on a cluster
+	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[ray]'
 
 setup-dev: setup-train ## Add what the tests need
 	$(UV) pip install --quiet --python $(BIN)/python $(PINNED) --editable '.[dev,ray,teleop,warp]'

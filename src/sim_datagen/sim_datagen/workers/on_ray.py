@@ -209,8 +209,7 @@ def _connected(address: str) -> Any:
         import ray
     except ImportError as error:
         raise InputError(
-            "--ray needs the extra 'ray'. In a clone, run: "
-            ".tools/bin/uv pip install -c constraints.txt -e '.[ray]'"
+            "--ray needs Ray. Run `make setup-ray` in a clone, or install franka-vla[ray]."
         ) from error
     on_sigterm = signal.getsignal(signal.SIGTERM)
     try:
