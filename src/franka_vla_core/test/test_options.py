@@ -96,3 +96,23 @@ def test_an_error_keeps_its_note_to_press_the_stop_button(kind, monkeypatch):
     monkeypatch.setattr("sys.argv", ["program"])
     with pytest.raises(SystemExit, match=r"^Error: The disk is full.* Press the stop button\.$"):
         run_app(app)
+
+
+@pytest.mark.parametrize(
+    ("words", "advice"),
+    [
+        ("here --sim true", "'true' belongs to no option. --sim is a switch, and takes no value."),
+        ("here --no-lights 3", "'3' belongs to no option. --no-lights is a switch"),
+        ("here --sim --prompt pick it", "'it' belongs to no option. An option takes one value."),
+    ],
+)
+def test_a_stray_word_is_refused_with_the_reason(run, words, advice):
+    assert advice in run(words)
+
+
+def test_a_package_that_is_not_installed_is_named(monkeypatch):
+    app = new_app()
+    app.command("go")(lambda: __import__("no_such_simulator"))
+    monkeypatch.setattr("sys.argv", ["program"])
+    with pytest.raises(SystemExit, match="needs the Python package no_such_simulator"):
+        run_app(app)

@@ -23,12 +23,6 @@ if TYPE_CHECKING:
 
 DEFAULT_TASK = "pick_place"
 PREVIEWED_SCENES = 12
-_IN_PLACE_OF_A_VALUE = {
-    "rooms": "A mobile base gets unseen rooms with --objects unseen.",
-    "distractors": "Their number is randomization.distractors in the rig.",
-    "cameras": "The rig's policy.camera_keys chooses the cameras.",
-    "textures": "Your own pictures go in --texture-folder.",
-}
 
 
 def _scene_option(description: str, metavar: str | None = None) -> Any:
@@ -36,18 +30,7 @@ def _scene_option(description: str, metavar: str | None = None) -> Any:
 
 
 def _following(other: str, description: str) -> Any:
-    return typer.Option(
-        help=description,
-        show_default=f"as {other}",
-        rich_help_panel="Scenes",
-        callback=_keep_stray_words,
-    )
-
-
-def _keep_stray_words(context: typer.Context, value: bool | None) -> bool | None:
-    """Leave them to `_refuse_stray_words`, since typer would refuse them without advice."""
-    context.allow_extra_args = True
-    return value
+    return typer.Option(help=description, show_default=f"as {other}", rich_help_panel="Scenes")
 
 
 Tasks = Annotated[
@@ -72,8 +55,16 @@ Backdrops = Annotated[Path | None, _scene_option("Photos that `franka-vla backdr
 CameraModel = Annotated[
     bool | None, _following("--noise", "Vary exposure, tone, colour, blur, compression and delay.")
 ]
-Rooms = Annotated[bool | None, _following("--textures", "Vary the table, furniture and clutter.")]
-Distractors = Annotated[bool | None, _following("--textures", "Put other things on the table.")]
+Rooms = Annotated[
+    bool | None,
+    _following(
+        "--textures",
+        "Vary the table, furniture and clutter. --objects unseen gives a base unseen rooms.",
+    ),
+]
+Distractors = Annotated[
+    bool | None, _following("--textures", "Put other things on the table. The rig says how many.")
+]
 ArmFlaws = Annotated[bool | None, _following("--physics", "Add joint friction, delay and noise.")]
 
 
@@ -139,7 +130,6 @@ def generate(
     from franka_vla_core.rig import load_rig
     from sim_datagen.job import generate_dataset
 
-    _refuse_stray_words(context)
     if episodes is None and scene is None:
         raise InputError("Say with --episodes how many the dataset is to have.")
     count = 1 if episodes is None else episodes
@@ -196,7 +186,6 @@ def preview(
     from franka_vla_sim.contact_sheet import write_contact_sheet
     from sim_datagen.effects import require_effects, require_no_contradiction
 
-    _refuse_stray_words(context)
     if physics is not None:
         raise InputError(
             f"--{'' if physics else 'no-'}physics has no effect on a preview, since masses and "
@@ -215,21 +204,6 @@ def preview(
     require_effects(cell, settings, episodes)
     write_contact_sheet(cell, [settings.scene_spec(i) for i in range(episodes)], out)
     print(f"Wrote {out}")
-
-
-def _refuse_stray_words(context: typer.Context) -> None:
-    """Some switches sound as if they took a value, and `--rooms` of `run` and `eval` does."""
-    if not context.args:
-        return
-    advice = [
-        f"Here --{name} is a switch, and takes no value. {instead}"
-        for name, instead in _IN_PLACE_OF_A_VALUE.items()
-        if context.params[name]
-        and (source := context.get_parameter_source(name))
-        and source.name == "COMMANDLINE"
-    ]
-    usual = "A switch takes no value, and any other option takes one, as in --task A --task B."
-    raise InputError(f"'{context.args[0]}' belongs to no option. {' '.join(advice) or usual}")
 
 
 def _scenes(

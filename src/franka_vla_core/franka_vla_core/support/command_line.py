@@ -58,6 +58,11 @@ def _message_for_the_user(error: Exception) -> str | None:
         return describe(error)
     if isinstance(error, UnicodeEncodeError) and error.encoding.startswith("utf"):
         return not_utf8_message("A name", error.object)
+    if isinstance(error, ModuleNotFoundError) and error.name and "." not in error.name:
+        return (
+            f"This needs the Python package {error.name}, which this installation lacks. Run "
+            "`make setup` in a clone, and use its franka-vla."
+        )
     if isinstance(error, OSError):
         place = f" ({error.filename})" if error.filename else ""
         return f"{error.strerror or error}{place}. Check the path, its rights and space."

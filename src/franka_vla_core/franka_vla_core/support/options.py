@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +19,21 @@ _UNDECODED_BYTE = re.compile("[\ud800-\udfff]")
 
 
 class StrictCommand(TyperCommand):
-    """A command that refuses a repeated option, an option taken as a value, and broken text."""
+    """A command that refuses a repeated option, a missing or stray value, and broken text."""
+
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        for switch in self._switches():
+            switch.metavar = ""  # typer's "<bool>" reads as if it took a value.
+
+    def _switches(self) -> list[TyperOption]:
+        return [each for each in self.params if isinstance(each, TyperOption) and each.is_flag]
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        values, _, given = self.make_parser(ctx).parse_args(list(args))
+        values, stray, given = self.make_parser(ctx).parse_args(list(args))
         if "help" not in values:
+            if stray:
+                raise _stray_word_error(stray[0], args, self._switches())
             names = {name for each in self.params for name in (*each.opts, *each.secondary_opts)}
             for parameter, count in Counter(given).items():
                 if isinstance(parameter, TyperOption):
@@ -52,6 +63,15 @@ class StrictApp(typer.Typer):
     def command(self, *arguments: Any, **options: Any) -> Any:
         options.setdefault("cls", StrictCommand)
         return super().command(*arguments, **options)
+
+
+def _stray_word_error(word: str, words: list[str], switches: list[TyperOption]) -> InputError:
+    advice = "An option takes one value. Quote a value with spaces, or repeat the option."
+    before = {first for first, second in pairwise(words) if second == word}
+    for switch in switches:
+        if typed := before.intersection((*switch.opts, *switch.secondary_opts)):
+            advice = f"{min(typed)} is a switch, and takes no value. {switch.help or ''}"
+    return InputError(f"{word!r} belongs to no option. {advice}".rstrip())
 
 
 def _require_once(option: TyperOption, count: int, words: list[str]) -> None:

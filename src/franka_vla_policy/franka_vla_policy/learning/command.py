@@ -26,7 +26,7 @@ _LAUNCHER = "env://"
 
 def train(
     datasets: Annotated[
-        list[Path], typer.Argument(metavar="DATASET...", help="Datasets of one contract, to mix.")
+        list[Path], typer.Argument(metavar="DATASET", help="Datasets of one contract, to mix.")
     ],
     out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder, or one to continue.")],
     policy: Annotated[

@@ -10,7 +10,7 @@ from franka_vla_core.support.command_line import RigOption
 
 def openpi(
     datasets: Annotated[
-        list[Path], typer.Argument(metavar="DATASET...", help="In format v2.1, of one contract.")
+        list[Path], typer.Argument(metavar="DATASET", help="In format v2.1, of one contract.")
     ],
     out: Annotated[
         Path, typer.Option(metavar="DIR", help="A new folder for the configuration and its runs.")
