@@ -16,10 +16,10 @@ TABLETOP_TRAIN := $(BIN)/franka-vla train --rig tabletop --preset cpu "$(TABLETO
 TABLETOP_TRAIN_ON := $(TABLETOP_TRAIN) --pretrained "$(TABLETOP_OUT)/first" \
 	--steps $(TABLETOP_MORE_STEPS) --learning-rate 0.002
 TABLETOP_SERVING := OMP_NUM_THREADS=1 tools/with_servers.sh $(BIN)/franka-vla
-TABLETOP_EVAL := eval --rig tabletop --seed $(TABLETOP_SEED) --trials $(TABLETOP_TRIALS)
+TABLETOP_EVAL := eval --rig tabletop --seed $(TABLETOP_SEED)
 TABLETOP_ALL := $(TABLETOP_TASKS) --task pick_by_name
 TABLETOP_SCORE := $(TABLETOP_SERVING) "$(TABLETOP_POLICY)" -- $(TABLETOP_EVAL)
-tabletop_share = $$(( ($(TABLETOP_TRIALS) + $1 - 1) / $1 ))
+tabletop_trials = --trials $$(( ($(TABLETOP_TRIALS) + $1 - 1) / $1 ))
 
 .PHONY: tabletop tabletop-uncorrected tabletop-table
 
@@ -31,23 +31,24 @@ tabletop: setup-train ## Generate, train, correct, train on and evaluate a polic
 		--trials $(TABLETOP_CORRECTIONS) --out "$(TABLETOP_OUT)/corrections"
 	$(TABLETOP_TRAIN_ON) "$(TABLETOP_OUT)/corrections" --out "$(TABLETOP_OUT)/policy"
 	$(TABLETOP_SERVING) "corrected=$(TABLETOP_OUT)/policy" -- $(TABLETOP_EVAL) $(TABLETOP_ALL) \
-		--objects blocks --out "$(TABLETOP_OUT)/evaluation"
+		--objects blocks $(call tabletop_trials,1) --out "$(TABLETOP_OUT)/evaluation"
 
 tabletop-uncorrected: tabletop ## Train on for as long without the corrections, and compare
 	$(TABLETOP_TRAIN_ON) --out "$(TABLETOP_OUT)/uncorrected"
 	$(TABLETOP_SERVING) "uncorrected=$(TABLETOP_OUT)/uncorrected" -- $(TABLETOP_EVAL) \
-		$(TABLETOP_ALL) --objects blocks --out "$(TABLETOP_OUT)/evaluation"
+		$(TABLETOP_ALL) --objects blocks $(call tabletop_trials,1) --out "$(TABLETOP_OUT)/evaluation"
 
-# A row that pools tasks takes fewer scenes of each. The last --trials counts.
+# A row that pools tasks takes fewer scenes of each.
 tabletop-table: setup-train setup-warp ## Measure the table on the shipped policy's card
-	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --out "$(TABLETOP_OUT)/table"
+	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks \
+		$(call tabletop_trials,1) --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) --task pick_by_name --objects blocks --blank-images --blank-prompts \
-		--out "$(TABLETOP_OUT)/table"
+		$(call tabletop_trials,1) --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) $(patsubst %,--task %,$(wildcard benchmarks/prompts/*.py)) --objects blocks \
-		--out "$(TABLETOP_OUT)/prompts"
+		$(call tabletop_trials,1) --out "$(TABLETOP_OUT)/prompts"
 	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --looks shifted \
-		--trials $(call tabletop_share,2) --out "$(TABLETOP_OUT)/table"
+		$(call tabletop_trials,2) --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) --task pick_place --task pick_by_name --objects seen \
-		--trials $(call tabletop_share,2) --out "$(TABLETOP_OUT)/table"
+		$(call tabletop_trials,2) --out "$(TABLETOP_OUT)/table"
 	$(TABLETOP_SCORE) $(TABLETOP_ALL) --objects blocks --world warp \
-		--trials $(call tabletop_share,4) --out "$(TABLETOP_OUT)/warp"
+		$(call tabletop_trials,4) --out "$(TABLETOP_OUT)/warp"
