@@ -43,8 +43,8 @@ $(foreach rig,mobile_gripper mobile_hand, \
 .PHONY: figures figures-counted figures-timed
 
 figures: setup-train setup-warp ## Run the benchmarks, which takes hours. It goes on where it stopped.
-	@$(MAKE) --no-print-directory --keep-going --jobs=1 figures-timed
-	@$(MAKE) --no-print-directory --keep-going --jobs=$$(nproc) figures-counted
+	@$(MAKE) --no-print-directory --keep-going --jobs=1 figures-timed; timed=$$?; \
+		$(MAKE) --no-print-directory --keep-going --jobs=$$(nproc) figures-counted && exit $$timed
 
 figures-counted: $(call figures_files,$(FIGURES_COUNTED))
 figures-timed: $(call figures_files,$(FIGURES_TIMED))

@@ -373,7 +373,7 @@ def test_ctrl_c_stops_a_robotiq_whose_goal_has_ended_early(link, monkeypatch):
         handle.succeed()
         return ParallelGripperCommand.Result(stalled=True)
 
-    def interrupt_once_sent():
+    def interrupt_once_sent(stop=None):
         if gripper.busy:
             link.require(lambda: goals, "the goal")
             raise KeyboardInterrupt
