@@ -92,7 +92,7 @@ def test_the_base_is_not_driven_into_an_obstacle_that_the_arm_would_pass_over():
     crate = {"name": "crate", "size_m": [0.3, 0.3, 0.3], "translation": [0.9, 0, -0.6]}
     rig = load_rig(Path("mobile_gripper"), {"workspace": {"obstacles": [crate]}})
     assert started(rig, moved(rig, base_x=0.3))
-    with pytest.raises(PathBlocked, match="the base against the obstacle 'crate'"):
+    with pytest.raises(PathBlocked, match="the base within 12 cm of the obstacle 'crate'"):
         started(rig, moved(rig, base_x=0.6))
 
 
