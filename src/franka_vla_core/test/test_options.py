@@ -116,3 +116,7 @@ def test_a_package_that_is_not_installed_is_named(monkeypatch):
     monkeypatch.setattr("sys.argv", ["program"])
     with pytest.raises(SystemExit, match="needs the Python package no_such_simulator"):
         run_app(app)
+
+
+def test_a_missing_value_is_named_before_the_word_that_it_leaves_over(run):
+    assert "--prompt has no value: --steps follows it" in run("here --prompt --steps 3")

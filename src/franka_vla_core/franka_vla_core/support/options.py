@@ -32,14 +32,14 @@ class StrictCommand(TyperCommand):
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         values, stray, given = self.make_parser(ctx).parse_args(list(args))
         if "help" not in values:
-            if stray:
-                raise _stray_word_error(stray[0], args, self._switches())
             names = {name for each in self.params for name in (*each.opts, *each.secondary_opts)}
             for parameter, count in Counter(given).items():
                 if isinstance(parameter, TyperOption):
                     _require_once(parameter, count, args)
                     _require_value(parameter, values[parameter.name], names.intersection(args))
                 _require_utf8(parameter, values[parameter.name])
+            if stray:  # Last, since an option without its value also leaves a word over.
+                raise _stray_word_error(stray[0], args, self._switches())
         try:
             rest = super().parse_args(ctx, args)
         except typer.BadParameter as error:
