@@ -12,6 +12,7 @@ from franka_vla_client import safeguards
 from franka_vla_client.control import watchdog
 from franka_vla_client.control.observing import NO_CONTRACT, agreed_contract, fresh_frames
 from franka_vla_client.control.policy_call import PolicyCall, SimulatedTime
+from franka_vla_client.run import default_exec_horizon
 from franka_vla_core.contract import Contract
 from franka_vla_core.embodiment.collision import CollisionModel
 from franka_vla_core.errors import Fault, FrankaVlaError
@@ -178,7 +179,7 @@ class _Trial:
         rig, state = self._rig, self._state
         chunk = checked_chunk(actions_of(self._reply, rig.vectors), state.joints_rad, rig)
         resting = MotionState.of_rig(rig, state.joints_rad, state.gripper_closed, 0.0)
-        horizon = self._policy.announcement.exec_horizon or rig.motion.exec_horizon
+        horizon = default_exec_horizon(self._policy.announcement, rig)
         seen, handover = resting.mark(0.0), Handover(0.0, 0.0)
         motion = resting.with_chunk(chunk, seen, handover, horizon) or resting
         return (

@@ -106,7 +106,7 @@ def run_connected(
         prompt=_prompt(options, announcement, simulation),
         robot="simulated" if simulation else "ros",
         mode=options.mode,
-        exec_horizon=options.exec_horizon or announcement.exec_horizon or rig.motion.exec_horizon,
+        exec_horizon=options.exec_horizon or default_exec_horizon(announcement, rig),
         real_time_chunking=announcement.real_time_chunking and options.mode == "continuous",
         task=simulation.task if simulation else None,
         seed=simulation.seed if simulation else None,
@@ -154,6 +154,11 @@ def _prompt(options: RunOptions, announcement: Announcement, simulation: Simulat
     if not prompt.strip() and not is_bare_table:
         raise InputError("The prompt is empty, and the policy must be told what to do. Give one.")
     return prompt
+
+
+def default_exec_horizon(announcement: Announcement, rig: Rig) -> int | None:
+    """Return how many steps of a chunk are played unless an option says otherwise. None is all."""
+    return announcement.exec_horizon or rig.motion.exec_horizon
 
 
 def _default_steps(announcement: Announcement, rig: Rig) -> int:

@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from franka_vla_core.errors import InputError
+from franka_vla_core.support.command_line import count_of
 
 MAX_SHOWN_OF_A_KIND = 5
 
@@ -20,7 +21,8 @@ def check_dataset(path: Path) -> None:
     dataset = Dataset(path)
     info = dataset.info
     _show(
-        f"{path}: LeRobot {info.codebase_version}, {_episodes(info.total_episodes)}, "
+        f"{path}: LeRobot {info.codebase_version}, "
+        f"{count_of(info.total_episodes, 'episode')}, "
         f"{info.total_frames} frames at {info.fps:g} Hz, "
         f"{'with' if dataset.contract else 'without'} a contract"
     )
@@ -36,14 +38,10 @@ def check_dataset(path: Path) -> None:
     errors = sum(len(texts) for heading, texts in groups.items() if heading.startswith("error"))
     if errors:
         raise InputError(
-            f"{path} has {errors} error{'s' * (errors > 1)}, listed above. "
+            f"{path} has {count_of(errors, 'error')}, listed above. "
             "Mend or replace it before you train on it."
         )
     print("No errors.")
-
-
-def _episodes(count: int) -> str:
-    return f"{count} episode{'s' * (count != 1)}"
 
 
 def _show(line: str) -> None:
@@ -92,7 +90,7 @@ def convert(
     from franka_vla_data.info import format_named
 
     done = convert_dataset(dataset, wanted := format_named(to), out)
-    print(f"Wrote {_episodes(done.episodes)} in format {wanted} to {out}.")
+    print(f"Wrote {count_of(done.episodes, 'episode')} in format {wanted} to {out}.")
     if done.encoded_again:
         print(
             f"{done.encoded_again} of their videos began between two key frames of a shared file, "

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from franka_vla_client.log.summary import REPORT_NAME
+from franka_vla_core.support.command_line import count_of
 from franka_vla_core.support.output import write_atomically
 from franka_vla_core.support.reports import data_url, render_report
 from franka_vla_eval.conditions import SWEEPS, level_text
@@ -147,7 +148,7 @@ def _difference(comparison: RateDifference) -> str:
     low, high = comparison.interval_95
     return (
         f"{100 * comparison.difference:+.0f} points (95% interval {100 * low:+.0f} to "
-        f"{100 * high:+.0f}) on {comparison.scenes} shared scene{'s' * (comparison.scenes != 1)}"
+        f"{100 * high:+.0f}) on {count_of(comparison.scenes, 'shared scene')}"
         f"{'' if comparison.is_clear else ', which may be chance'}"
     )
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from franka_vla_core.cameras.photos import read_photo
 from franka_vla_core.errors import FrankaVlaError, InputError
 from franka_vla_core.rig import Rig
-from franka_vla_core.support.command_line import progress
+from franka_vla_core.support.command_line import count_of, progress
 from franka_vla_data.description import read_description
 from franka_vla_data.info import read_info
 from franka_vla_data.writer import DatasetWriter
@@ -52,7 +52,7 @@ class GenerationReport:
         attempts = self.episodes + len(self.failures)
         versions = ", ".join(f"{count} of version {v}" for v, count in self.scene_versions.items())
         return (
-            f"{self.episodes} episode{'s' * (self.episodes != 1)} ({self.added} new), "
+            f"{count_of(self.episodes, 'episode')} ({self.added} new), "
             f"{self.frames} frames. "
             f"Yield: {self.episodes} of {attempts} attempts ({self.episodes / attempts:.0%})."
             + (f" Failed: {tally(self.failures)}." if self.failures else "")

@@ -87,6 +87,11 @@ def without_ros_arguments(arguments: list[str]) -> list[str]:
     return kept
 
 
+def count_of(count: int, noun: str) -> str:
+    """Return '1 episode' or '2 episodes'."""
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def image_size_of(text: str) -> tuple[int, int]:
     """Return the (width, height) that --image-size gives."""
     match = re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text)
