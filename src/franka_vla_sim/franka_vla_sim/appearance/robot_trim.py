@@ -3,6 +3,7 @@
 from itertools import pairwise
 
 import numpy as np
+import trimesh
 
 from franka_vla_core.embodiment.embodiment import Embodiment
 from franka_vla_core.support.arrays import FloatArray
@@ -13,6 +14,8 @@ from franka_vla_sim.rendering.triangles import Triangles
 
 _SEGMENTS = 9
 _BARE_TIP_M = 0.008
+_LAMP_X_M = -0.01
+_MOST_LAMP_STANDOFF_M = 0.012
 
 
 def arm_cables(robot: Embodiment, seed: int) -> dict[str, Triangles]:
@@ -74,14 +77,28 @@ def camera_strut(hand_T_lens: FloatArray, colour: Rgb) -> Triangles:
     return next(sketch.meshes())[1]
 
 
-def status_lamps(base: Triangles, colour: Rgb) -> Triangles:
-    """Return a strip on each side of the base, a third of the way up."""
+def status_lamps(base: Triangles, colour: Rgb) -> list[Triangles]:
+    """Return a strip on each side of the base, a third of the way up, if it has sides there."""
     points_m, sketch = base.vertices[:, :3], Sketch()
     z_m = float(points_m[:, 2].max()) / 3
+    walls_m = _crossings_y_m(base, _LAMP_X_M, z_m)
     level_m = points_m[np.abs(points_m[:, 2] - z_m) < z_m / 2]
-    for y_m in (level_m[:, 1].min(initial=0), level_m[:, 1].max(initial=0)):
-        sketch.box((0.05, 0.008, 0.012), (-0.01, float(y_m), z_m - 0.006), colour)
-    return next(sketch.meshes())[1]
+    for side in (-1, 1) if walls_m.size else ():
+        # It clears a base that flares, and does not follow a plug that sticks out.
+        wall_m = (side * walls_m).max()
+        y_m = min((side * level_m[:, 1]).max(initial=wall_m), wall_m + _MOST_LAMP_STANDOFF_M)
+        sketch.box((0.05, 0.008, 0.012), (_LAMP_X_M, float(side * y_m), z_m - 0.006), colour)
+    return [mesh for _, mesh in sketch.meshes()]
+
+
+def _crossings_y_m(shell: Triangles, x_m: float, z_m: float) -> FloatArray:
+    """Return where a line along y passes through the surface."""
+    mesh = trimesh.Trimesh(shell.vertices[:, :3], shell.faces, process=False)
+    edges_m = trimesh.intersections.mesh_plane(mesh, (0, 0, 1), (0, 0, z_m))
+    crosses = (edges_m[:, 0, 0] < x_m) != (edges_m[:, 1, 0] < x_m)
+    start_m, end_m = edges_m[crosses, 0], edges_m[crosses, 1]
+    shares = (x_m - start_m[:, 0]) / (end_m[:, 0] - start_m[:, 0])
+    return np.asarray(start_m[:, 1] + shares * (end_m[:, 1] - start_m[:, 1]))
 
 
 def _unit(vector: FloatArray) -> FloatArray:

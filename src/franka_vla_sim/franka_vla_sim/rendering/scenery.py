@@ -122,8 +122,8 @@ def _robot(rig: Rig, looks: Looks, triangles_of: Callable[[Link], Triangles]) ->
         shown = joined([shell, *trim])
         items.append(RenderItem(link.part, link.name, shown, Finish.GLOSSY, gloss=0.5))
     if own.lamp and not rig.base:
-        lamps = status_lamps(triangles_of(links[0]), own.lamp)
-        items.append(RenderItem(links[0].part, links[0].name, lamps, Finish.GLOWING))
+        for lamps in status_lamps(triangles_of(links[0]), own.lamp):
+            items.append(RenderItem(links[0].part, links[0].name, lamps, Finish.GLOWING))
     for body in camera_bodies(rig):
         pieces = [shape_triangles(shape, _ANODIZED) for shape in body.shapes]
         if rig.base and body.link == HAND:  # The head camera would see it hang in the air.
