@@ -19,6 +19,8 @@ from franka_vla_policy.learning.pictures import network_images
 from franka_vla_policy.learning.recipe import Recipe
 
 MAX_CACHE_BYTES = 20_000_000_000
+_PIXELS_A_THREAD = 25_000
+"""With fewer of a frame's pixels each, threads lose more over Python's lock than they gain."""
 
 type Pictures = NDArray[np.uint8]
 """Of shape (rows, cameras, height, width, 3)."""
@@ -43,11 +45,15 @@ class Frames:
         self._threads.shutdown(cancel_futures=True)
 
     def fill_cache(self) -> None:
-        spans = self._shown.spans
+        spans, contract = self._shown.spans, self._shown.contract
+        lenses = (contract.cameras[name].intrinsics for name in contract.policy.cameras)
+        useful_threads = max(
+            sum(lens.width * lens.height for lens in lenses) // _PIXELS_A_THREAD, 1
+        )
         # A pool of its own, so that no thread still writes when a failure deletes the file.
         with (
             atomic_path(self._path) as scratch,
-            ThreadPoolExecutor(len(os.sched_getaffinity(0))) as threads,
+            ThreadPoolExecutor(min(useful_threads, len(os.sched_getaffinity(0)))) as threads,
             progress("Decoding episodes", len(spans)) as show,
         ):
             scratch.touch()
