@@ -196,6 +196,8 @@ def test_datasets_of_one_contract_mix(dataset, tmp_path):
         (["--policy", "pi0"], "'diffusion', 'smolvla' or 'pi05'"),
         (["--tune", "lora"], "act takes all"),
         (["--pretrained", "some/weights"], "add --preset full"),
+        (["--pretrained", "weights/slip", "--preset", "full"], "weights/slip, which is no folder"),
+        (["--tokenizer", "weights/slip", "--policy", "pi05", "--preset", "full"], "is no folder"),
         (["--policy", "pi05", "--preset", "cpu"], "no CPU preset"),
         (["--batch-size", "0"], "batch_size"),
         (["--tokenizer", "words"], "--tokenizer is for Pi 0.5"),
@@ -204,6 +206,9 @@ def test_datasets_of_one_contract_mix(dataset, tmp_path):
 )
 def test_bad_options_leave_no_folder(dataset, tmp_path, options, message, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "weights").mkdir()
     result = CliRunner().invoke(
         app, ["train", str(dataset), "--out", str(tmp_path / "x"), *options]
     )

@@ -326,3 +326,6 @@ def test_a_name_on_the_hub_is_served_from_its_snapshot(dataset, tmp_path, monkey
         cli.serve(Path("lab/absent"), 0)
     with pytest.raises(InputError, match="nor a checkpoint"):
         cli.serve(Path("hub/slip"), 0)
+    Path("lerobot").mkdir()
+    with pytest.raises(InputError, match="cannot be had from the Hub"):
+        cli.serve(Path("lerobot/absent"), 0)

@@ -15,7 +15,9 @@ _INSIDE_A_TRAINING = (
     "last/pretrained_model",
     "checkpoints/last/pretrained_model",
 )
-_HUB_NAME = re.compile(r"(?P<repo>\w[\w.-]*/\w[\w.-]*)(@(?P<revision>[\w./-]+))?")
+_HUB_NAME = re.compile(r"\w[\w.-]*/\w[\w.-]*(@[\w./-]+)?")
+_LEROBOT = "lerobot"
+"""It owns most checkpoints on the Hub, and a clone of its code often lies in the working folder."""
 _NEEDED = ["*.json", "*.safetensors", "tokenizer/*"]
 """A pickle is never fetched."""
 
@@ -36,20 +38,35 @@ def unless_shipped[Name: Path | str | None](name: Name) -> Name | str:
     return str(SHIPPED_FOLDER) if is_shipped(name) else name
 
 
+def is_on_hub(source: Path | str) -> bool:
+    """Return whether to ask the Hub. A slip in the name of a folder must not be sent there."""
+    if not _HUB_NAME.fullmatch(str(source)) or Path(source).exists():
+        return False
+    owner = Path(source).parts[0]
+    return owner == _LEROBOT or not Path(owner).exists()
+
+
+def require_folder_or_hub(option: str, source: str) -> None:
+    if not Path(source).is_dir() and not is_on_hub(source):
+        raise InputError(
+            f"{option} is {source}, which is no folder. Correct it, or name a Hub repository as "
+            "USER/NAME, where no folder here is called USER."
+        )
+
+
 def local_copy(source: Path) -> Path:
     """Return a folder as it is, and download `USER/NAME` or `USER/NAME@REVISION` from the Hub."""
     source = Path(unless_shipped(source))
-    name = _HUB_NAME.fullmatch(str(source))
-    # A slip in the name of a folder must not be sent to the Hub.
-    if source.exists() or name is None or Path(source.parts[0]).exists():
+    if not is_on_hub(source):
         return source
     from huggingface_hub import snapshot_download
 
+    repo, _, revision = str(source).partition("@")
     try:
         return Path(
             snapshot_download(
-                name["repo"],
-                revision=name["revision"],
+                repo,
+                revision=revision or None,
                 allow_patterns=_NEEDED,
                 ignore_patterns=[STATE_FILE, "checkpoints/*", "training_state/*"],
             )

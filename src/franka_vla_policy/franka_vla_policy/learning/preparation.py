@@ -35,6 +35,7 @@ from franka_vla_policy.learning.recipe import (
     can_learn_to_read,
     preset_fields,
 )
+from franka_vla_policy.sources import require_folder_or_hub
 
 _SAMPLED_TARGETS = 200_000
 _COVERING_MARGIN = 0.1
@@ -94,6 +95,8 @@ def chosen_recipe(
             "The cpu preset starts only from a folder that 'franka-vla train' wrote. Give "
             "--pretrained one, or add --preset full."
         )
+    if "pretrained" in given and not is_begun:
+        require_folder_or_hub("--pretrained", given["pretrained"])
     recipe = validated(Recipe, fields | given, _OPTIONS)
     if recipe.tune not in TUNINGS[recipe.policy]:
         choices = " or ".join(TUNINGS[recipe.policy])

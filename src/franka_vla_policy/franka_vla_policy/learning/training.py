@@ -40,6 +40,7 @@ from franka_vla_policy.learning.resources import (
 from franka_vla_policy.learning.team import Team
 from franka_vla_policy.learning.tensor_files import fitting, read_notes, read_tensors, write_tensors
 from franka_vla_policy.learning.trainer import Trainer, weights_in
+from franka_vla_policy.sources import require_folder_or_hub
 
 _CURVE_POINTS = 50
 _LEAST_STEPS_A_POINT = 10
@@ -66,6 +67,8 @@ def train_policy(
         raise InputError(
             f"--tokenizer is for Pi 0.5 and SmolVLA, and {recipe.policy} has none. Leave it out."
         )
+    if tokenizer:
+        require_folder_or_hub("--tokenizer", tokenizer)
     if recipe.batch_size < team.size:
         raise InputError(f"{team.size} processes need a --batch-size of at least {team.size}.")
     if not is_checkpoint(out) and not _holds_only_leftovers(out):
