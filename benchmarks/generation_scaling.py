@@ -105,8 +105,12 @@ def main() -> int:
         )
         print(f"{options.episodes:3} episodes: {few}\n{10 * options.episodes:3} episodes: {many}")
         costs_ms = commit_costs_ms(Dataset(folder / str(options.episodes)), folder, options.commits)
-    fifths_ms = [part.mean() for part in np.array_split(costs_ms, 5)]
-    print("CPU ms a commit, in each fifth of the dataset:", *(f"{ms:.0f}" for ms in fifths_ms))
+    # One commit in each shared file also gathers its episodes, however large the dataset is.
+    fifths_ms = [np.median(part) for part in np.array_split(costs_ms, 5)]
+    print(
+        "Median CPU ms a commit, in each fifth of the dataset:", *(f"{ms:.0f}" for ms in fifths_ms)
+    )
+    print(f"The slowest is number {costs_ms.argmax() + 1}, with {costs_ms.max():.0f} ms")
     time_ratio = many.wall_s / few.wall_s
     memory_ratio = max(many.worker_mb / few.worker_mb, many.parent_mb / few.parent_mb)
     print(f"Ten times the episodes: {time_ratio:.1f}× the time, {memory_ratio:.2f}× the memory")

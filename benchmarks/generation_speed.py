@@ -118,7 +118,7 @@ def profile_one_episode(root: Path) -> Counter:
     spent_s, spec = Counter(), DatasetSpec.checked(load_rig(), SHOWN)
 
     def timed(owner, name, stage):
-        function = getattr(owner, name)
+        function, spent_s[stage] = getattr(owner, name), 0.0
 
         def call(*arguments):
             start_s = time.process_time()
@@ -132,7 +132,8 @@ def profile_one_episode(root: Path) -> Counter:
     with closing(open_world(spec.rig)) as world:
         world.render(world.state(), CAMERA_NAMES)
         with (
-            timed(world, "render", "rendering (loading the scene, drawing, the camera model)"),
+            timed(world.ideal, "render", "loading the scene and drawing"),
+            timed(world, "_taken", "the camera model"),
             timed(production, "demonstrate", "planning and physics"),
             timed(EpisodeRecorder, "add_frame", "colour conversion, encoding, image statistics"),
             timed(DatasetWriter, "commit_next", "committing"),
@@ -143,6 +144,8 @@ def profile_one_episode(root: Path) -> Counter:
                     spec, world, production.EpisodeRequest(0), writer.staging_folder(0)
                 )
                 writer.commit_next()
+        if unused := [stage for stage, stage_s in spent_s.items() if not stage_s]:
+            sys.exit(f"Generation no longer calls what is timed as {unused[0]}.")
         spent_s["the rest"] = time.process_time() - start_s - spent_s.total()
     return spent_s
 
