@@ -85,16 +85,17 @@ def status_lamps(base: Triangles, colour: Rgb) -> list[Triangles]:
     level_m = points_m[np.abs(points_m[:, 2] - z_m) < z_m / 2]
     for side in (-1, 1) if walls_m.size else ():
         # It clears a base that flares, and does not follow a plug that sticks out.
-        wall_m = (side * walls_m).max()
-        y_m = min((side * level_m[:, 1]).max(initial=wall_m), wall_m + _MOST_LAMP_STANDOFF_M)
-        sketch.box((0.05, 0.008, 0.012), (_LAMP_X_M, float(side * y_m), z_m - 0.006), colour)
+        wall_m = float((side * walls_m).max())
+        widest_m = float((side * level_m[:, 1]).max(initial=wall_m))
+        y_m = min(widest_m, wall_m + _MOST_LAMP_STANDOFF_M)
+        sketch.box((0.05, 0.008, 0.012), (_LAMP_X_M, side * y_m, z_m - 0.006), colour)
     return [mesh for _, mesh in sketch.meshes()]
 
 
 def _crossings_y_m(shell: Triangles, x_m: float, z_m: float) -> FloatArray:
     """Return where a line along y passes through the surface."""
     mesh = trimesh.Trimesh(shell.vertices[:, :3], shell.faces, process=False)
-    edges_m = trimesh.intersections.mesh_plane(mesh, (0, 0, 1), (0, 0, z_m))
+    edges_m = trimesh.intersections.mesh_plane(mesh, (0, 0, 1), (0, 0, z_m))  # type: ignore[no-untyped-call]
     crosses = (edges_m[:, 0, 0] < x_m) != (edges_m[:, 1, 0] < x_m)
     start_m, end_m = edges_m[crosses, 0], edges_m[crosses, 1]
     shares = (x_m - start_m[:, 0]) / (end_m[:, 0] - start_m[:, 0])
