@@ -1,9 +1,10 @@
 """How time and memory grow with the number of episodes.
 
-python benchmarks/generation_scaling.py [--episodes 5] [--commits 500]
+python benchmarks/generation_scaling.py [--episodes 50] [--commits 500]
 
 1. The peak memory of a worker at 640×480, with depth and segmentation.
-2. N and 10 N episodes on two workers, at 5 Hz and 64×48 so that it takes a minute.
+2. N and 10 N episodes on two workers, at 5 Hz and 64×48. With fewer than 50, the workers'
+   caches are still filling.
 3. The cost of a commit as a dataset of full-length episodes grows.
 """
 
@@ -91,7 +92,7 @@ def commit_costs_ms(like: Dataset, folder: Path, count: int) -> np.ndarray:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--episodes", type=int, default=5)
+    parser.add_argument("--episodes", type=int, default=50)
     parser.add_argument("--commits", type=int, default=500)
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
