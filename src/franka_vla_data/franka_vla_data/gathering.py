@@ -6,20 +6,17 @@ every moment. Then the lists are pointed there, and the other files are deleted.
 the numbers of episodes and frames alone, so the result is the same wherever a run was stopped.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import groupby, takewhile
 from math import prod
 from pathlib import Path
-
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from franka_vla_data import staging
 from franka_vla_data.catalog import Entry
 from franka_vla_data.catalog.v30 import CatalogV30, position_columns
 from franka_vla_data.description import details_path
 from franka_vla_data.episode_files import EpisodeFiles, details_line, shared_details_path
-from franka_vla_data.files import read_table, write_table
+from franka_vla_data.episode_rows import write_rows
 from franka_vla_data.info import FILES_PER_CHUNK, Info
 from franka_vla_data.video_clips import Clip, coding_of, write_clips
 
@@ -75,16 +72,15 @@ class Gatherer:
             texts = (
                 (each.index, reader.details_text(each.index, each.data_file)) for each in members
             )
-            lines = b"".join(details_line(index, text) for index, text in texts if text)
+            lines = (details_line(index, text) for index, text in texts if text)
             target = shared_details_path(self._root, first.data_file)
-            self._replace(target, lambda path: path.write_bytes(lines))
+            self._replace(target, lambda path: _write_lines(path, lines))
         if members[-1].data_file != first.data_file:
-            parts = []
-            for file, sharing in groupby(members, lambda each: each.data_file):
-                table, indices = read_table(self._root / file), [each.index for each in sharing]
-                parts.append(table.filter(pc.field("episode_index").isin(indices)))
-            joined = pa.concat_tables(parts, promote_options="permissive").combine_chunks()
-            self._replace(self._root / first.data_file, lambda path: write_table(path, joined))
+            episodes = {
+                self._root / file: [each.index for each in sharing]
+                for file, sharing in groupby(members, lambda each: each.data_file)
+            }
+            self._replace(self._root / first.data_file, lambda path: write_rows(episodes, path))
             place = position_columns(first.index, "data/")
             self._catalog.update({each.index: place for each in members})
         self._delete_own_files(self._catalog.data_path, members)
@@ -124,6 +120,11 @@ class Gatherer:
     def _delete_own_files(self, template: str, members: Sequence[Entry], key: str = "") -> None:
         for each in members[1:]:
             self._catalog.place(template, each.index, key).unlink(missing_ok=True)
+
+
+def _write_lines(path: Path, lines: Iterable[bytes]) -> None:
+    with path.open("wb") as file:
+        file.writelines(lines)
 
 
 def _group(info: Info, video_key: str | None, index: int, first_frame: int) -> tuple[int, int]:

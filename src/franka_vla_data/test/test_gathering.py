@@ -6,11 +6,12 @@ from pathlib import Path
 
 import av
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
 from synthetic_dataset import PROMPTS, contents, describe, numbers, picture, psnr_db, stage, write
 
 from franka_vla_core.errors import InputError
-from franka_vla_data import gathering
+from franka_vla_data import episode_rows, gathering
 from franka_vla_data.catalog import v30
 from franka_vla_data.check import findings
 from franka_vla_data.cli import convert
@@ -33,6 +34,7 @@ def small_files(monkeypatch):
     )
     monkeypatch.setattr(gathering, "MAX_FILE_FRAMES", 40)
     monkeypatch.setattr(v30, "EPISODES_PER_LIST", 3)
+    monkeypatch.setattr(episode_rows, "ROWS_PER_GROUP", 8)
 
 
 def assert_whole(dataset, lengths=LENGTHS):
@@ -68,6 +70,13 @@ def test_episodes_share_files_with_the_same_bytes_wherever_a_run_stops(small_fil
     for count in range(1, len(LENGTHS) + 1):
         write(tmp_path / "parts", DESCRIPTION, LENGTHS[:count])
     assert contents(tmp_path / "parts") == contents(whole)
+
+
+def test_a_shared_file_is_written_a_few_rows_at_a_time(small_files, tmp_path):
+    root = write(tmp_path, DESCRIPTION, LENGTHS)
+    metadata = pq.read_metadata(root / "data/chunk-000/file-000.parquet")
+    sizes = [metadata.row_group(group).num_rows for group in range(metadata.num_row_groups)]
+    assert sizes == [8, 8, 8, 8, 8, 2]
 
 
 def test_extending_reads_no_finished_group(small_files, tmp_path):

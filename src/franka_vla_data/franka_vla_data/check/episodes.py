@@ -52,7 +52,7 @@ def _with_surveys(dataset: Dataset) -> Iterator[tuple[Entry, Surveys]]:
     """Decode videos on all cores. One that episodes share is decoded once."""
     surveys: Surveys = {}
     with ExitStack() as cleanup:
-        pool = ThreadPoolExecutor(os.cpu_count())
+        pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
         cleanup.callback(pool.shutdown, wait=False, cancel_futures=True)
         cleanup.callback((stop := Event()).set)
         for listed in batched(list(dataset.entries.values()), _EPISODES_PER_BATCH):
