@@ -17,7 +17,8 @@ def write_rows(episodes: Mapping[Path, Sequence[int]], target: Path) -> None:
     """Write the rows of each file's listed episodes. How they lay in the files leaves no trace."""
     schema = reduce(_wider, map(_schema, episodes))
     waiting = schema.empty_table()
-    with target.open("wb") as file, pq.ParquetWriter(file, schema) as writer:
+    pool = pa.system_memory_pool()  # Arrow's own keeps much of what the writer frees.
+    with target.open("wb") as file, pq.ParquetWriter(file, schema, memory_pool=pool) as writer:
         for path, indices in episodes.items():
             for rows in _rows(path, indices):
                 waiting = pa.concat_tables([waiting, rows], promote_options="permissive")

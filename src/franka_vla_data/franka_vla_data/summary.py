@@ -7,12 +7,14 @@ if it does not fit the dataset, the episodes are read once more.
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
+from zipfile import ZipFile
 
 import numpy as np
+from numpy.typing import NDArray
 
 from franka_vla_core.support.output import atomic_path
 from franka_vla_data.columns import Columns
@@ -59,7 +61,7 @@ class Summary:
         return type(self)(self.episodes + 1, statistics, sample, notes)
 
     def save(self, root: Path, columns_of: EpisodeColumns) -> None:
-        statistics, sample = self.statistics, self.sample.joined()
+        statistics, sample = self.statistics, self.sample
         arrays: dict[str, Any] = {
             "seal": _seal(self.episodes, columns_of),
             "counts": [self.episodes, statistics.count, sample.halvings],
@@ -67,11 +69,12 @@ class Summary:
             "videos": list(statistics.pixel_counts),
             "pixel_counts": list(statistics.pixel_counts.values()),
             "notes": json.dumps(self.note_counts),
-            "frames": sample.frames[0],
-            "rows": sample.rows[0],
+            "frames": np.concatenate(sample.frames),
         }
-        with atomic_path(root / SUMMARY_FILE) as scratch, scratch.open("wb") as file:
-            np.savez(file, **arrays)
+        with atomic_path(root / SUMMARY_FILE) as scratch:
+            with scratch.open("wb") as file:
+                np.savez(file, **arrays)
+            _append_joined(scratch, "rows", sample.rows)
 
     @classmethod
     def load(cls, root: Path, info: Info, columns_of: EpisodeColumns) -> Self:
@@ -97,6 +100,15 @@ class Summary:
         )
         sample = FrameSample(EXACT_FRAMES, halvings, (frames,), (rows,))
         return cls(episodes, statistics, sample, notes)
+
+
+def _append_joined(archive: Path, name: str, parts: Sequence[NDArray[np.float32]]) -> None:
+    """Store what `np.concatenate(parts)` would give, without the memory for it."""
+    shape = (sum(map(len, parts)), parts[0].shape[1])
+    header = {"descr": parts[0].dtype.str, "fortran_order": False, "shape": shape}
+    with ZipFile(archive, "a") as arrays, arrays.open(f"{name}.npy", "w", force_zip64=True) as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        file.writelines(part.tobytes() for part in parts)
 
 
 def _counted(note: object) -> Counter[str]:
