@@ -17,14 +17,15 @@ def write_rows(episodes: Mapping[Path, Sequence[int]], target: Path) -> None:
     """Write the rows of each file's listed episodes. How they lay in the files leaves no trace."""
     schema = reduce(_wider, map(_schema, episodes))
     waiting = schema.empty_table()
-    pool = pa.system_memory_pool()  # Arrow's own keeps much of what the writer frees.
-    with target.open("wb") as file, pq.ParquetWriter(file, schema, memory_pool=pool) as writer:
+    # Measured numbers seldom repeat, so a dictionary of them costs both memory and disk.
+    with target.open("wb") as file, pq.ParquetWriter(file, schema, use_dictionary=False) as writer:
         for path, indices in episodes.items():
             for rows in _rows(path, indices):
                 waiting = pa.concat_tables([waiting, rows], promote_options="permissive")
                 if len(waiting) >= ROWS_PER_GROUP:
                     writer.write_table(waiting.slice(0, ROWS_PER_GROUP).combine_chunks())
                     waiting = waiting.slice(ROWS_PER_GROUP)
+            pa.default_memory_pool().release_unused()  # Arrow keeps freed memory for a while.
         if len(waiting):
             writer.write_table(waiting.combine_chunks())
 
